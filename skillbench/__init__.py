@@ -1,0 +1,1 @@
+"""SkillBench: environments, reference agents and protocols for skill learning."""

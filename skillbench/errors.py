@@ -1,0 +1,25 @@
+"""The errors that SkillBench raises on purpose. The command line prints these as one line, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SkillBenchError(Exception):
+    """Work cannot go on, for the reason that the message gives."""
+
+
+class InputError(SkillBenchError, ValueError):
+    """The caller gave something that cannot be used."""
+
+
+class SolverError(SkillBenchError, RuntimeError):
+    """A numerical method failed, so there is no figure to report."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest ones."""
+    by_lower = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=3, cutoff=0.6)
+    if nearest:
+        return InputError(f"unknown {kind} {name!r}; did you mean {' or '.join(by_lower[n] for n in nearest)}?")
+    return InputError(f"unknown {kind} {name!r}; choose from: {', '.join(by_lower.values()) or '(there are none)'}")
