@@ -1,6 +1,6 @@
 """Turns a caller's input into float64 arrays, or says which entry is wrong."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,6 +77,11 @@ def cost_matrix(cost: ArrayLike | None, rows: int, columns: int) -> np.ndarray |
         return None
     matrix = non_negative("cost", cost, (rows, columns))
     return None if np.array_equal(matrix, 1 - np.eye(rows)) else matrix
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` is a real Python or NumPy scalar, and no boolean."""
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def integer(name: str, value: object, least: int, most: int | None = None) -> int:

@@ -4,7 +4,6 @@
 """
 
 import warnings
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,7 +66,7 @@ def wasserstein(
     source = checks.distributions("first", first, ("states",))
     target = checks.distributions("second", second, ("states",))
     matrix = checks.cost_matrix(cost, len(source), len(target))
-    if not isinstance(order, Real) or not 1 <= order < np.inf:
+    if not checks.is_number(order) or not 1 <= order < np.inf:
         raise InputError(f"order must be a finite number of at least 1, got {order!r}")
     iterations = checks.integer("max_iterations", max_iterations, 1)
     # Scaling first keeps a high power from overflowing.

@@ -3,13 +3,16 @@
 That distance is convex, so a vertex always attains its maximum, even when a whole face ties with it (appendix G.4.1).
 """
 
+from itertools import islice
+
 import numpy as np
 
 from skillbench.metrics.hull import TOLERANCE, nearest
 from skillbench.metrics.transport import distances
 from skillbench.polytope.mdp import MDP
 
-_STARTS = 4
+_CLIMBS = 4
+_MAX_TRIES = 64
 # The share of noise in a climb's reward. Without it, a tie between actions could leave a skill inside a face.
 _TIE_BREAK = 1e-6
 
@@ -49,10 +52,12 @@ def discover_locally(mdp: MDP, n_skills: int, cost: np.ndarray | None) -> np.nda
     hull = _random_occupancy(mdp, generator)[None]
     policies: list[np.ndarray] = []
     while len(policies) < n_skills:
-        climbs = [_climb(mdp, hull, scaled, generator) for _ in range(_STARTS)]
-        distance, policy = max(climbs, key=lambda climb: climb[0])
-        if policies and distance <= TOLERANCE:
+        # A climb that starts at a known skill has no slope to follow, so it does not count.
+        tries = (_climb(mdp, hull, scaled, generator) for _ in range(_MAX_TRIES))
+        climbs = list(islice((climb for climb in tries if climb[0] > TOLERANCE or not policies), _CLIMBS))
+        if not climbs:
             break
+        _, policy = max(climbs, key=lambda climb: climb[0])
         hull = np.vstack([hull[: len(policies)], mdp.occupancy(policy)])
         policies.append(policy)
     return np.array(policies)

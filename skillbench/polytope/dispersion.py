@@ -10,6 +10,7 @@ from math import comb
 import numpy as np
 
 from skillbench.metrics.transport import distances
+from skillbench.polytope.capacity import LEAST_WEIGHT
 from skillbench.polytope.search import Members, best_by_swaps, joined
 
 # An exhaustive result is within this share of the largest cost from the optimum.
@@ -18,7 +19,8 @@ TOLERANCE = 1e-7
 MAX_DISTANCES_WITHOUT_COST = 4_000_000
 MAX_DISTANCES_WITH_COST = 40_000
 _MAX_ENTRIES = 4_000_000  # of the proof's largest array
-_LEAST_WEIGHT = 1e-6
+# The local search's work grows with the cube of the number of skills, so it stops at this many.
+MAX_LOCAL_SKILLS = 24
 
 
 def most_dispersed(vertices: np.ndarray, n_skills: int | None, cost: np.ndarray | None) -> tuple[np.ndarray, bool]:
@@ -56,7 +58,7 @@ def _tuned(vertices: np.ndarray, weights: np.ndarray, cost: np.ndarray | None) -
         tol=1e-12,
     )
     tuned = np.zeros(len(vertices))
-    tuned[used] = np.where(result.x > _LEAST_WEIGHT, result.x, 0.0)
+    tuned[used] = np.where(result.x > LEAST_WEIGHT, result.x, 0.0)
     return max(weights, tuned / tuned.sum(), key=lambda option: _value(vertices, option, cost))
 
 
@@ -69,7 +71,7 @@ def _local_search(vertices: np.ndarray, size: int, cost: np.ndarray | None) -> n
 
     options = []
     members: Members = (0,)
-    for _ in range(size - 1):
+    for _ in range(min(size, MAX_LOCAL_SKILLS) - 1):
         start = (next(vertex for vertex in range(len(vertices)) if vertex not in members), *members)
         members = best_by_swaps(objective, len(vertices), [start], repeats=False)
         options.append(_tuned(vertices, np.bincount(members, minlength=len(vertices)) / len(members), cost))

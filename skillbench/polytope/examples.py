@@ -46,7 +46,7 @@ def concyclic() -> MDP:
     point = np.array([0.12, 0.53, 0.35])
     for _ in range(6):
         point -= np.array([0, 1, -1]) * (divergences(point, centre) - radius) / np.log(point[1] / point[2])
-    return from_points([*spread, point, point[[0, 2, 1]], [0.105, 0.4475, 0.4475]])
+    return from_points(np.vstack([spread, point, point[[0, 2, 1]], [0.105, 0.4475, 0.4475]]))
 
 
 def cluster() -> MDP:

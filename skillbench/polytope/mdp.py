@@ -1,7 +1,6 @@
 """A finite MDP with no reward, and its polytope of feasible occupancies."""
 
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,7 +54,7 @@ class MDP:
         self.n_actions: int = shape[1]
         self.transitions = _frozen(checks.distributions("transitions", transitions, (*shape[:2], self.n_states)))
         self.initial = _frozen(checks.distributions("initial", initial, (self.n_states,)))
-        if isinstance(gamma, bool) or not isinstance(gamma, Real) or not 0 <= gamma < 1:
+        if not checks.is_number(gamma) or not 0 <= gamma < 1:
             raise InputError(f"gamma must be a number in [0, 1), got {gamma!r}")
         self.gamma = float(gamma)
         self.cost = _frozen(1 - np.eye(self.n_states) if cost is None else transport_cost(cost, self.n_states))

@@ -52,13 +52,11 @@ def _misl(mdp: MDP, n_skills: int | None, cost: np.ndarray | None) -> Skills:
 
 
 def _lsepin(mdp: MDP, n_skills: int | None, cost: np.ndarray | None) -> Skills:
-    count = _fixed_count(mdp, n_skills)
-    return _at_vertices(mdp, *separability.most_separable(mdp.vertices(), count))
+    return _at_vertices(mdp, *separability.most_separable(mdp.vertices(), _fixed_count(mdp, n_skills)))
 
 
 def _wsep(mdp: MDP, n_skills: int | None, cost: np.ndarray | None) -> Skills:
-    count = _fixed_count(mdp, n_skills)
-    indices, exhaustive = separation.most_separated(mdp.vertices(), count, cost)
+    indices, exhaustive = separation.most_separated(mdp.vertices(), _fixed_count(mdp, n_skills), cost)
     return _at_vertices(mdp, indices, None, exhaustive)
 
 

@@ -50,13 +50,13 @@ class Choices:
         self._resolution = resolution
         self._start = initial > 0
         # At gamma 0 only the first action counts, so no later state is ever visited.
-        self._successors = (transitions > 0) & (gamma > 0)
+        self._successors: np.ndarray = (transitions > 0) & (gamma > 0)
         self._menus: list[np.ndarray] = []
         self._menu_of = np.full(len(initial), -1)
         # The action that picks each entry of a state's menu.
         self._actions = np.zeros(transitions.shape[:2], dtype=int)
         known: dict[bytes, int] = {}
-        reachable = _reached(self._start, self._successors.any(axis=1))
+        reachable = _reached(self._start, np.asarray(self._successors.any(axis=1)))
         for state in np.flatnonzero(reachable):
             rows = transitions[state]
             actions = sorted(distinct(rows, resolution), key=lambda action: rows[action].tobytes())
