@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class SkillBenchError(Exception):
@@ -23,3 +24,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     if nearest:
         return InputError(f"unknown {kind} {name!r}; did you mean {' or '.join(by_lower[n] for n in nearest)}?")
     return InputError(f"unknown {kind} {name!r}; choose from: {', '.join(by_lower.values()) or '(there are none)'}")
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it is a whole number in range."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    bounds = f"of {least} or more" if most is None else f"from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")

@@ -1,0 +1,10 @@
+"""`blind`: the task's reward alone. It shows what a skill costs, and what ignoring it scores."""
+
+from typing import Any
+
+from skillbench.agents.learner import Learner
+
+
+class Blind(Learner):
+    def encoder_options(self) -> dict[str, Any]:
+        return {"skill": "hidden"}

@@ -1,0 +1,60 @@
+"""What a reference policy's network sees. Training and the saved policy both go through this one encoder."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Encoder(BaseModel):
+    """It is stored in policy files, so the meaning of a field never changes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    observed: int = Field(gt=0)
+    """How many leading entries of the observation are read."""
+    quaternion_at: int | None = Field(default=None, ge=0)
+    """Where the torso's quaternion starts. With it, the network sees tilt and heading apart."""
+    planar_at: tuple[int, ...] = ()
+    """Where (x, y) vectors of the observation start. The network sees them relative to the heading."""
+    skill: Literal["hidden", "plain", "planar"] = "plain"
+    """`planar`: skills and features are (x, y) vectors too."""
+    error_scale: tuple[float, ...] | None = None
+    """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
+
+    @cached_property
+    def _scale(self) -> np.ndarray:
+        return np.array(self.error_scale, dtype=np.float32)
+
+    def integrate(self, error: np.ndarray, features: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        """The (n, features) running error after one more state."""
+        return np.clip(error + (features - skill) / self._scale, -1.0, 1.0)
+
+    def __call__(
+        self, observation: np.ndarray, skill: np.ndarray, features: np.ndarray | None, error: np.ndarray
+    ) -> np.ndarray:
+        """(n, inputs)"""
+        state = np.array(observation[:, : self.observed], dtype=np.float32)
+        rest = [] if self.skill == "hidden" else [skill]
+        if self.error_scale is not None and features is not None:
+            rest += [error, features]
+        if self.quaternion_at is not None:
+            quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
+            w, x, y, z = (quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True)).T
+            heading = np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+            cos, sin = np.cos(heading), np.sin(heading)
+            up = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
+            quaternion[:] = np.stack([*up, cos], axis=1)
+            for start in self.planar_at:
+                state[:, start : start + 2] = _unturn(state[:, start : start + 2], cos, sin)
+            if self.skill == "planar":
+                rest = [_unturn(vector, cos, sin) for vector in rest]
+            rest.append(sin[:, None])
+        return np.concatenate([state, *rest], axis=1, dtype=np.float32)
+
+
+def _unturn(vector: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
+    """(n, 2) vectors in the frame whose x axis is (cos, sin)."""
+    x, y = vector.T
+    return np.stack([cos * x + sin * y, cos * y - sin * x], axis=1)

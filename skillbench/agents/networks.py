@@ -1,0 +1,100 @@
+"""Network pieces that the learners share."""
+
+import contextlib
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from skillbench.agents.policies import INPUT_CLIP, Layer
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+@contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class MLP(nn.Module):
+    """SiLU layers in `hidden_dtype`, then a linear one in float32, since bfloat16 is too coarse for PPO's ratio."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        width: int,
+        depth: int = 2,
+        output_gain: float = 1.0,
+        hidden_dtype: torch.dtype = torch.float32,
+    ) -> None:
+        super().__init__()
+        self.hidden_dtype = hidden_dtype
+        self._layers = [nn.Linear(*sizes) for sizes in pairwise([inputs, *[width] * depth, outputs])]
+        self.layers = nn.ModuleList(self._layers)
+        for layer in self._layers:
+            nn.init.orthogonal_(layer.weight, output_gain if layer is self._layers[-1] else 2**0.5)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        dtype = self.hidden_dtype
+        x = x.to(dtype)
+        for layer in self._layers[:-1]:
+            x = functional.silu(functional.linear(x, layer.weight.to(dtype), layer.bias.to(dtype)))
+        return self._layers[-1](x.float())
+
+    def export(self) -> list[Layer]:
+        return [(to_numpy(layer.weight), to_numpy(layer.bias)) for layer in self._layers]
+
+
+class Normaliser(nn.Module):
+    """Standardises each column by the data seen, or by about the last `memory` batches of it."""
+
+    mean: Tensor
+    variance: Tensor
+    std: Tensor
+    batches: Tensor
+
+    def __init__(self, size: int, memory: int | None = None) -> None:
+        super().__init__()
+        self._least_share = 1 / memory if memory else 0.0
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("std", torch.ones(size))
+        self.register_buffer("batches", torch.zeros(()))
+
+    @torch.no_grad()
+    def update(self, batch: Tensor) -> None:
+        batch = batch.reshape(-1, len(self.mean))
+        self.batches += 1
+        share = (1 / self.batches).clamp_min(self._least_share)
+        mean = batch.mean(0)
+        variance = (batch - mean).square().mean(0)
+        self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
+        self.mean.lerp_(mean, share)
+        self.std.copy_((self.variance + 1e-6).sqrt())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ((x - self.mean) / self.std).clamp(-INPUT_CLIP, INPUT_CLIP)
+
+    def export(self) -> tuple[np.ndarray, np.ndarray]:
+        return to_numpy(self.mean), to_numpy(self.std)
+
+
+def to_numpy(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy().copy()

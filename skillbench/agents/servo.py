@@ -1,0 +1,50 @@
+"""`servo`: the policy sees its running skill error, and is paid for steering it to zero.
+
+The error acts as a Lagrange multiplier that keeps adapting at run time, as in Calvo-Fullana, Paternain and Ribeiro,
+"State Augmented Constrained Reinforcement Learning" (2021).
+"""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from skillbench.agents.learner import Learner, LearnerSettings
+from skillbench.agents.training_env import Step
+
+
+class ServoSettings(LearnerSettings):
+    weight: float = Field(20.0, ge=0, description="w: the skill term against the task's reward")
+    horizon: float = Field(20.0, gt=0, description="E: steps of the largest miss that saturate the error")
+    alive: float = Field(0.3, ge=0, description="c, for each feature: paid while alive, so that falling never pays")
+    centring: float = Field(0.1, ge=0, description="weight of the squared error, which pulls it back to zero")
+    shaping: float = 1.0
+    ramp: float = 0.0
+    start: float = 0.2
+
+
+class Servo(Learner):
+    Settings = ServoSettings
+    tuned = {
+        "Walker": {"weight": 24.0},
+        "Humanoid": {"weight": 30.0},
+        "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5},
+        "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
+        "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
+        "AntVelocity": {"weight": 60.0, "horizon": 4.0},
+    }
+
+    def encoder_options(self) -> dict[str, Any]:
+        return {"error_scale": (self.skills.high - self.skills.low) * self.settings.horizon}
+
+    def step_reward(self, step: Step) -> np.ndarray:
+        """r + w (c - e . (phi - z) / range - centring e . e), with e taken midway through the step."""
+        settings = self.settings
+        error = (step.error_before + step.error_after) / 2
+        miss = (step.features - step.skill) / (self.skills.high - self.skills.low)
+        cost = np.vecdot(error, miss + settings.centring * error)
+        cost -= (1 - settings.shaping) * settings.horizon * np.vecdot(error, step.error_after - step.error_before)
+        share = min(1.0, settings.start + (1 - settings.start) * self.steps / max(settings.ramp * self.job.steps, 1))
+        return step.task_reward + settings.weight * share * (
+            settings.alive * self.skills.size * ~step.terminated - cost
+        )

@@ -1,0 +1,90 @@
+"""The environment as a reference agent sees it while it trains."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
+
+from skillbench.agents.encoding import Encoder
+from skillbench.envs.vector import VectorEnv
+from skillbench.errors import InputError
+from skillbench.skills import SkillSpace
+from skillbench.wrappers import VectorSkillConditioning
+
+
+class Step(NamedTuple):
+    """One step of n rows, for a reward that is computed as it happens."""
+
+    task_reward: np.ndarray
+    features: np.ndarray
+    skill: np.ndarray
+    error_before: np.ndarray
+    error_after: np.ndarray
+    terminated: np.ndarray
+
+
+class TrainingEnv(gym.vector.VectorWrapper):
+    """Observations are [network inputs, features, skill].
+
+    The policy reads the first part. The rest lets a reward be computed later from stored observations alone, whatever
+    the learner. It needs same-step autoreset.
+    """
+
+    def __init__(
+        self, env: gym.vector.VectorEnv, skills: SkillSpace, encoder: Encoder, reward: Callable[[Step], np.ndarray]
+    ) -> None:
+        super().__init__(VectorSkillConditioning(env, skills=skills))
+        self._base = cast(VectorEnv, env.unwrapped)
+        self._encoder, self._reward = encoder, reward
+        n = env.num_envs
+        self.n_features = n_features = self._base.simulation.n_features
+        self._error = np.zeros((n, skills.size), dtype=np.float32)
+        if encoder.error_scale and n_features != skills.size:
+            raise InputError(f"the task has {n_features} features, but its skills have {skills.size} numbers")
+        blank = np.ones((1, encoder.observed)), self._error[:1], np.ones((1, n_features)), self._error[:1]
+        self.n_inputs = encoder(*blank).shape[1]
+        self.feature_columns = slice(self.n_inputs, self.n_inputs + n_features)
+        self.skill_columns = slice(self.n_inputs + n_features, None)
+        self.single_observation_space = spaces.Box(-np.inf, np.inf, (self.n_inputs + n_features + skills.size,))
+        self.observation_space = batch_space(self.single_observation_space, n)
+        self._totals = np.zeros((n, 2 + n_features))
+        """Each running episode's length, task return and summed features."""
+        self._finished: list[np.ndarray] = []
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._error[:], self._totals[:] = 0.0, 0.0
+        # Staggered clocks keep every rollout a mix of early and late states.
+        limit = self._base.max_episode_steps
+        self._base.elapsed[:] = np.arange(self.num_envs) * limit // self.num_envs
+        return self._encode(observation, info), {}
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        observation, task_reward, terminated, truncated, info = self.env.step(actions)
+        reached = info.get("final_info", info)  # these arrays are whole: rows that go on hold their values too
+        features, skill, before = reached["features"], reached["skill"], self._error
+        if self._encoder.error_scale:
+            self._error = self._encoder.integrate(before, features, skill)
+        reward = self._reward(Step(task_reward, features, skill, before, self._error, terminated))
+        self._totals += np.column_stack([np.ones(self.num_envs), task_reward, features])
+        if reached is info:
+            return self._encode(observation, info), reward, terminated, truncated, {}
+
+        ended = terminated | truncated
+        final = self._encode(info["final_obs"], reached)
+        whole = terminated | (self._totals[:, 0] >= self._base.max_episode_steps)  # not cut short by the stagger
+        self._finished.append(np.column_stack([self._totals[whole], skill[whole]]))
+        self._error[ended], self._totals[ended] = 0.0, 0.0
+        return self._encode(observation, info), reward, terminated, truncated, {"final_obs": final}
+
+    def take_episodes(self) -> np.ndarray:
+        """(episodes, ...) length, task return, summed features and skill of those that ended since the last call."""
+        finished, self._finished = self._finished, []
+        return np.concatenate([np.empty((0, self._totals.shape[1] + self._error.shape[1])), *finished])
+
+    def _encode(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+        features, skill = info["features"], info["skill"]
+        return np.concatenate([self._encoder(observation, skill, features, self._error), features, skill], axis=1)

@@ -1,0 +1,1 @@
+"""Dynamics, features and rewards, written once on batches, and the Gymnasium interfaces to them."""

@@ -1,0 +1,126 @@
+"""`result.json`: what was trained, how it was measured, and what it scored."""
+
+import json
+import math
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any, Literal, NoReturn
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError
+
+from skillbench import files
+from skillbench.errors import InputError
+from skillbench.evaluation import VERSIONS, Evaluation
+from skillbench.tasks import get_task
+
+FORMAT = 1
+RESULT_FILE = "result.json"
+MAX_BYTES = 64 << 20
+_LIBRARIES = (
+    "skillbench-rl",
+    "gymnasium",
+    "mujoco",
+    "numpy",
+    "scipy",
+    "pot",
+    "torch",
+    "stable-baselines3",
+    "sb3-contrib",
+)
+
+# JSON has no infinity, and WAC can be infinite.
+Score = Annotated[
+    float,
+    BeforeValidator(lambda value: math.inf if value == "inf" else value),
+    PlainSerializer(lambda value: "inf" if value == math.inf else value),
+]
+
+
+class Training(BaseModel):
+    """Where a policy came from. For one trained outside SkillBench, only `agent` is known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    agent: str
+    trained_on: str | None = None
+    seed: int | None = None
+    steps: int | None = None
+    seconds: float | None = None
+    threads: int | None = None
+    policy_sha256: str | None = None
+    configuration: dict[str, Any] = {}
+    curve: list[dict[str, float]] = []
+
+
+class Result(Training):
+    format: Literal[1] = 1
+    task: str
+    env_id: str
+    env_options: dict[str, Any]
+    protocol: str
+    protocol_version: int
+    evaluation_seed: int
+    evaluation_seconds: float
+    quick: bool
+    rankable: bool
+    reads_features: bool
+    diverged: int
+    scores: dict[str, Score]
+    versions: dict[str, str]
+    measurements: dict[str, Any]
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, seconds: float, training: Training) -> "Result":
+        return cls(
+            **{name: getattr(training, name) for name in Training.model_fields},
+            task=evaluation.task,
+            env_id=get_task(evaluation.task).env_id,
+            env_options=evaluation.env_options,
+            protocol=evaluation.protocol,
+            protocol_version=VERSIONS[evaluation.protocol],
+            evaluation_seed=evaluation.seed,
+            evaluation_seconds=round(seconds, 2),
+            quick=evaluation.quick,
+            rankable=evaluation.rankable,
+            reads_features=evaluation.reads_features,
+            diverged=evaluation.diverged,
+            scores=evaluation.scores,
+            versions={"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES},
+            measurements={name: array.tolist() for name, array in evaluation.measurements.items()},
+        )
+
+    def write(self, path: Path) -> None:
+        """One line for each field, with the long ones last."""
+        fields = {"format": self.format} | self.model_dump()
+        fields["curve"] = fields.pop("curve")
+        lines = (f"  {json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in fields.items())
+        files.write(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+    @classmethod
+    def read(cls, path: Path) -> "Result":
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is past the limit of {MAX_BYTES >> 20} MB")
+        fields = parse_json(path.read_bytes(), str(path))
+        if isinstance(fields, dict) and fields.get("format") != FORMAT:
+            raise InputError(f"{path} is of format {fields.get('format')}, and this release reads {FORMAT}")
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg'].lower()}" for e in error.errors()[:3])
+            raise InputError(f"{path} is no result: {'; '.join(problems)}") from None
+
+
+def parse_json(text: str | bytes, source: str) -> Any:
+    """Strict JSON. Python's own reader would let NaN and 1e999 through."""
+
+    def refuse(number: str) -> NoReturn:
+        raise ValueError(f"{number} is not a finite number")
+
+    def finite(number: str) -> float:
+        return value if math.isfinite(value := float(number)) else refuse(number)
+
+    try:
+        return json.loads(text, parse_constant=refuse, parse_float=finite)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not valid JSON: {error}") from None

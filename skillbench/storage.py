@@ -1,0 +1,62 @@
+"""`policy.safetensors`: saving and loading a reference agent's policy."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skillbench import tensorfile
+from skillbench.agents.policies import KINDS, Domain, SavedPolicy
+from skillbench.errors import InputError, SolverError
+
+FORMAT = 1
+POLICY_FILE = "policy.safetensors"
+MAX_BYTES = 1 << 30
+
+
+def save(policy: SavedPolicy, path: Path, training: Mapping[str, Any]) -> None:
+    if not _finite(policy.arrays):
+        raise SolverError("training left weights that are not finite, so there is no policy to save")
+    header = {
+        "format": FORMAT,
+        "kind": policy.kind,
+        "domain": policy.domain.model_dump(),
+        "description": policy.description,
+        "training": training,
+    }
+    tensorfile.write(path, header, policy.arrays)
+
+
+def policy_path(source: str | os.PathLike[str]) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"there is no run folder or policy file at {path}")
+    if path.is_dir() and not (path / POLICY_FILE).is_file():
+        raise InputError(f"{path} has no {POLICY_FILE}; if its run was cut short, repeat the run's command")
+    return path / POLICY_FILE if path.is_dir() else path
+
+
+def load(source: str | os.PathLike[str]) -> SavedPolicy:
+    """The policy in a run folder, or in a policy file. It runs no code from the file."""
+    path = policy_path(source)
+    header, arrays = tensorfile.read(path, MAX_BYTES)
+    if "kind" not in header:
+        raise InputError(f"{path} is no policy file")
+    if header.get("format") != FORMAT or header["kind"] not in list(KINDS):
+        raise InputError(
+            f"{path} is of format {header.get('format')} ({header['kind']}); upgrade SkillBench to read it"
+        )
+    if not _finite(arrays):
+        raise InputError(f"{path} is damaged: it holds numbers that are not finite")
+    try:
+        policy = KINDS[header["kind"]](Domain(**header["domain"]), header["description"], arrays)
+        policy.training = dict(header["training"])
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path} is damaged: its parts do not make a policy ({type(error).__name__})") from error
+    return policy
+
+
+def _finite(arrays: Mapping[str, np.ndarray]) -> bool:
+    return all(np.isfinite(array).all() for array in arrays.values())
