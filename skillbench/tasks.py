@@ -95,7 +95,7 @@ def register_control_task(
     return _control(name, robot, features, "features of your own", skills, d_eval / 5, d_eval, ranked=False)
 
 
-def _register(task: Task) -> None:
+def register(task: Task) -> None:
     TASKS[task.name] = task
     gym.register(
         task.env_id,
@@ -121,12 +121,12 @@ def _control(
         d_eval=d_eval,
         **rest,
     )
-    _register(task)
+    register(task)
     return task
 
 
 def _exact(name: str, example: str, summary: str, n_skills: int | None) -> None:
-    _register(
+    register(
         ExactTask(
             name=name,
             summary=summary,
@@ -160,7 +160,7 @@ _control("HumanoidVelocity", "Humanoid", *_VELOCITY, ranked=False)
 _control("WalkerJump", "Walker", *_JUMP, ranked=False)
 _control("WalkerVelocity", "Walker", *_FORWARD_VELOCITY, ranked=False)
 
-_register(
+register(
     DiscoveryTask(
         name="TreeMaze",
         summary="a point in a maze with four dead ends",
@@ -171,7 +171,7 @@ _register(
         skills=OneHot(4),
     )
 )
-_register(
+register(
     DiscoveryTask(
         name="AntXY",
         summary="Ant on an open plane",

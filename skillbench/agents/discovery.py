@@ -40,10 +40,14 @@ class Batch(NamedTuple):
 class DiscoverySettings(LearnerSettings):
     n_skills: int = Field(8, ge=2, le=MAX_SKILLS, description="a result ranks only with the task's own number")
     objective_width: int = Field(128, ge=1, le=4096, description="units in each hidden layer of the reward's networks")
+    objective_sharpness: float = Field(0.0, ge=0, le=100, description="as `sharpness`, for the reward's networks")
     objective_learning_rate: float = Field(1e-3, gt=0, le=1, description="of the reward's networks")
     objective_passes: float = Field(0.5, gt=0, le=100, description="their passes over each new batch")
     state_entropy: float = Field(0.0, ge=0, description="weight of a nearest-neighbour bonus for rarely seen states")
+    exploration: float = Field(0.0, ge=0, description="more of that weight at the start, fading linearly")
+    exploration_share: float = Field(0.7, gt=0, le=1, description="the share of the budget over which it fades")
     differences: bool = Field(False, description="pay the change in a state's reward, not its level")
+    compass: bool = Field(False, description="the policy sees its skill as one of evenly spread directions")
     alive: float = Field(0.0, ge=0, description="paid for each step, in deviations of the reward")
 
 
@@ -54,7 +58,7 @@ class Discovery(Learner):
     tuned = {
         "control": {"alive": 2.0},
         "TreeMaze": {"width": 128, "gamma": 0.95, "rollout_steps": 16, "initial_log_std": -0.5, "entropy": 0.01},
-        "AntXY": {"differences": True},
+        "AntXY": {"differences": True, "compass": True},
         "off-policy": {"width": 64},
     }
 
@@ -93,7 +97,14 @@ class Discovery(Learner):
 
     def mlp(self, outputs: int, inputs: int | None = None) -> MLP:
         """A network of the configured size, by default on the features."""
-        return MLP(inputs or self.n_features, outputs, self.settings.objective_width, output_gain=0.1)
+        settings = self.settings
+        return MLP(
+            inputs or self.n_features,
+            outputs,
+            settings.objective_width,
+            output_gain=0.1,
+            sharpness=settings.objective_sharpness,
+        )
 
     def scaled(self, features: Tensor) -> Tensor:
         """The environment's features in the units of a `Batch`."""
@@ -128,6 +139,9 @@ class Discovery(Learner):
     def skill_space(self) -> OneHot:
         return OneHot(self.settings.n_skills)
 
+    def encoder_options(self) -> dict[str, Any]:
+        return {"skill": "compass"} if self.settings.compass else {}
+
     def parts(self) -> dict[str, Any]:
         scales = {"feature_scale": self._features, "reward_scale": self._rewards}
         return super().parts() | scales | {"nets": self.nets, "optimiser": self._optimiser}
@@ -137,8 +151,10 @@ class Discovery(Learner):
 
     def _level(self, features: Tensor, skill: Tensor, particles: Batch) -> Tensor:
         reward = self.state_reward(features, skill, particles)
-        if self.settings.state_entropy:
-            reward = reward + self.settings.state_entropy * particle_entropy(features, particles.next_features)
+        settings = self.settings
+        fading = max(1 - self.steps / (settings.exploration_share * self.job.steps), 0)
+        if weight := settings.state_entropy + settings.exploration * fading:
+            reward = reward + weight * particle_entropy(features, particles.next_features)
         return reward
 
 

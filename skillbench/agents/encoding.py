@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from skillbench.agents.symmetry import SYMMETRIES
+
 
 class Encoder(BaseModel):
     """It is stored in policy files, so the meaning of a field never changes."""
@@ -14,12 +16,14 @@ class Encoder(BaseModel):
 
     observed: int = Field(gt=0)
     """How many leading entries of the observation are read."""
-    quaternion_at: int | None = Field(default=None, ge=0)
+    quaternion_at: int | None = Field(default=None, ge=1)
     """Where the torso's quaternion starts. With it, the network sees tilt and heading apart."""
     planar_at: tuple[int, ...] = ()
     """Where (x, y) vectors of the observation start. The network sees them relative to the heading."""
-    skill: Literal["hidden", "plain", "planar"] = "plain"
-    """`planar`: skills and features are (x, y) vectors too."""
+    skill: Literal["hidden", "plain", "planar", "compass"] = "plain"
+    """`planar`: skills and features are (x, y) vectors too. `compass`: one-hot skills become evenly spread ones."""
+    symmetry: Literal["quarter_turns", "swapped_legs"] | None = None
+    """Ant's side nearest the skill's direction counts as its front; Walker's foot with more contact, as its right."""
     error_scale: tuple[float, ...] | None = None
     """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
 
@@ -31,27 +35,47 @@ class Encoder(BaseModel):
         """The (n, features) running error after one more state."""
         return np.clip(error + (features - skill) / self._scale, -1.0, 1.0)
 
-    def __call__(
+    def encode(
         self, observation: np.ndarray, skill: np.ndarray, features: np.ndarray | None, error: np.ndarray
-    ) -> np.ndarray:
-        """(n, inputs)"""
-        state = np.array(observation[:, : self.observed], dtype=np.float32)
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """(n, inputs), and which symmetric copy of each robot they show."""
+        state, copy = np.array(observation[:, : self.observed], dtype=np.float32), None
+        if self.skill == "compass":
+            bearing = 2 * np.pi * skill.argmax(axis=1) / skill.shape[1]
+            skill = np.stack([np.cos(bearing), np.sin(bearing)], axis=1)
         rest = [] if self.skill == "hidden" else [skill]
         if self.error_scale is not None and features is not None:
             rest += [error, features]
+        if self.symmetry == "swapped_legs":
+            swapped = skill[:, 0] < skill[:, 1]
+            copy, rest = swapped.astype(int), [np.where(swapped[:, None], pair[:, ::-1], pair) for pair in rest]
+            state = SYMMETRIES[self.symmetry].observe(state, copy)
         if self.quaternion_at is not None:
             quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
-            w, x, y, z = (quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True)).T
-            heading = np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+            if self.symmetry == "quarter_turns":
+                off_course = np.arctan2(skill[:, 1], skill[:, 0]) - _attitude(quaternion)[0]
+                copy, robot = np.rint(off_course / (np.pi / 2)).astype(int) % 4, state[:, self.quaternion_at - 1 :]
+                robot[:] = SYMMETRIES[self.symmetry].observe(robot, copy)
+            heading, up = _attitude(quaternion)
             cos, sin = np.cos(heading), np.sin(heading)
-            up = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
             quaternion[:] = np.stack([*up, cos], axis=1)
             for start in self.planar_at:
                 state[:, start : start + 2] = _unturn(state[:, start : start + 2], cos, sin)
-            if self.skill == "planar":
+            if self.skill in ("planar", "compass"):
                 rest = [_unturn(vector, cos, sin) for vector in rest]
             rest.append(sin[:, None])
-        return np.concatenate([state, *rest], axis=1, dtype=np.float32)
+        return np.concatenate([state, *rest], axis=1, dtype=np.float32), copy
+
+    def decode(self, action: np.ndarray, copy: np.ndarray | None) -> np.ndarray:
+        """The robot's action, from the network's."""
+        return SYMMETRIES[self.symmetry].real_action(action, copy) if self.symmetry and copy is not None else action
+
+
+def _attitude(quaternion: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """The heading, and the vertical in the torso's frame."""
+    w, x, y, z = (quaternion / np.linalg.norm(quaternion, axis=1, keepdims=True)).T
+    heading = np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+    return heading, (2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y))
 
 
 def _unturn(vector: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:

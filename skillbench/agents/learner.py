@@ -31,6 +31,7 @@ class LearnerSettings(PPOSettings):
     learner: Literal["ppo", "sac", "tqc", "crossq"] = Field("ppo", description="ppo, sac, tqc or crossq")
     n_envs: int = Field(256, ge=1, le=16_384, description="parallel environments")
     sample_actions: bool = Field(False, description="whether the saved policy keeps its action noise")
+    symmetry: bool = Field(True, description="share gaits between Walker's legs, and among Ant's directions")
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda")
     buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
     warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
@@ -138,19 +139,30 @@ class Learner(Agent):
         )
 
     def _wrap(self, env: Any) -> TrainingEnv:
-        task, size = self.job.task, env.single_observation_space.shape[0]
-        fields: dict[str, Any] = {"observed": size}
+        self._observation_size = env.single_observation_space.shape[0]
+        self.encoder = self._encoder()
+        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward)
+        return self.training_env
+
+    def _encoder(self) -> Encoder:
+        task = self.job.task
+        targets = None if isinstance(self.skills, OneHot) else task.options["features"]
+        fields: dict[str, Any] = {"observed": self._observation_size, "skill": "plain"}
         if task.robot in _FREE_TORSO:
             observed, velocity = _FREE_TORSO[task.robot]
             lead = 2 if task.family == "discovery" else 0  # there the observation begins with (x, y)
             planar_at = (0, lead + velocity) if lead else (velocity,)
-            fields = {"observed": lead + observed, "quaternion_at": lead + 1, "planar_at": planar_at}
-            if task.options.get("features") in ("velocity", "angle") and not isinstance(self.skills, OneHot):
+            fields |= {"observed": lead + observed, "quaternion_at": lead + 1, "planar_at": planar_at}
+            if targets in ("velocity", "angle"):
                 fields["skill"] = "planar"
-        self._observation_size = size
-        self.encoder = Encoder(**fields | self.encoder_options())
-        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward)
-        return self.training_env
+        fields |= self.encoder_options()
+        if self.settings.symmetry:
+            # Not for Ant's heading, which is just what renumbering its legs would hide.
+            if task.robot == "Ant" and fields["skill"] in ("planar", "compass") and targets != "angle":
+                fields["symmetry"] = "quarter_turns"
+            elif task.robot == "Walker" and fields["skill"] == "plain" and targets == "feet_contact":
+                fields["symmetry"] = "swapped_legs"
+        return Encoder(**fields)
 
 
 class _Report(BaseCallback):

@@ -12,6 +12,7 @@ from skillbench.agents.discovery import Batch, Discovery, DiscoverySettings
 class MetraSettings(DiscoverySettings):
     multiplier: float = Field(30.0, gt=0, description="the starting weight of the constraint on a step's length")
     slack: float = Field(1e-3, ge=0, description="how far within the constraint a step still counts")
+    centring: float = Field(1.0, ge=0, le=1, description="1 shifts the one-hot skills to mean zero, 0 leaves them")
     stretch: float = Field(5.0, gt=0, description="scales the representation, which must span an episode's steps")
 
 
@@ -39,4 +40,4 @@ class Metra(Discovery):
 
     def _progress(self, move: Tensor, skill: Tensor) -> Tensor:
         """Along one-hot skills shifted to mean zero, so that no direction pays them all."""
-        return (move * nn.functional.normalize(skill - 1 / self.n_skills)).sum(1)
+        return (move * nn.functional.normalize(skill - self.settings.centring / self.n_skills)).sum(1)

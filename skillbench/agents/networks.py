@@ -42,6 +42,7 @@ class MLP(nn.Module):
         depth: int = 2,
         output_gain: float = 1.0,
         hidden_dtype: torch.dtype = torch.float32,
+        sharpness: float = 0.0,
     ) -> None:
         super().__init__()
         self.hidden_dtype = hidden_dtype
@@ -50,6 +51,11 @@ class MLP(nn.Module):
         for layer in self._layers:
             nn.init.orthogonal_(layer.weight, output_gain if layer is self._layers[-1] else 2**0.5)
             nn.init.zeros_(layer.bias)
+        if sharpness:
+            # On a few inputs an orthogonal first layer is all but linear, and takes long to learn a maze's corners.
+            nn.init.normal_(self._layers[0].weight, std=sharpness / inputs**0.5)
+            nn.init.uniform_(self._layers[0].bias, -sharpness, sharpness)
+            self._layers[1].weight.data /= max(sharpness, 1.0)
 
     def forward(self, x: Tensor) -> Tensor:
         dtype = self.hidden_dtype

@@ -128,7 +128,7 @@ class NetworkPolicy(ActingPolicy):
         if self.reads_features and inputs.features is not None:
             error = self._encoder.integrate(error, inputs.features, inputs.skill)
             error[inputs.starts] = 0.0
-        encoded = self._encoder(inputs.observation, inputs.skill, inputs.features, error)
+        encoded, copy = self._encoder.encode(inputs.observation, inputs.skill, inputs.features, error)
         x = np.clip((encoded - self._mean) / self._std, -INPUT_CLIP, INPUT_CLIP)
         for weight, bias in self._hidden:
             half = x @ weight
@@ -140,7 +140,8 @@ class NetworkPolicy(ActingPolicy):
         if self._samples:
             noise = inputs.rng.standard_normal(action.shape, dtype=np.float32)
             action = action + np.exp(np.clip(log_std, *LOG_STD_RANGE)) * noise
-        return (np.tanh(action) if self._squashed else np.clip(action, -1.0, 1.0)) * self._limit, error
+        action = np.tanh(action) if self._squashed else np.clip(action, -1.0, 1.0)
+        return self._encoder.decode(action * self._limit, copy), error
 
 
 class TabularSkills(SavedPolicy):

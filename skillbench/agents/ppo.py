@@ -41,6 +41,7 @@ class PPOSettings(Settings):
     clip_range: float = Field(0.2, gt=0, description="PPO: how far the probability ratio may move")
     entropy: float = Field(0.003, ge=0, description="PPO: weight of the entropy bonus")
     initial_log_std: float = Field(-1.0, ge=-10, le=2, description="PPO: action noise, in units of the action limit")
+    sharpness: float = Field(0.0, ge=0, le=100, description="PPO: deviation of first-layer units; 0 is orthogonal")
     bfloat16: bool = Field(True, description="PPO: use it in hidden layers, if the hardware has it")
 
 
@@ -74,8 +75,8 @@ class ActorCritic(BasePolicy):
         actions = action_space.shape[0]
         self.inputs = inputs
         self.normaliser = Normaliser(inputs)
-        self.actor = MLP(inputs, actions, settings.width, settings.depth, 0.01, dtype)
-        self.critic = MLP(inputs, heads, settings.width, settings.depth, 0.1, dtype)
+        self.actor = MLP(inputs, actions, settings.width, settings.depth, 0.01, dtype, settings.sharpness)
+        self.critic = MLP(inputs, heads, settings.width, settings.depth, 0.1, dtype, settings.sharpness)
         self.log_std = nn.Parameter(torch.full((actions,), settings.initial_log_std))
         self.targets = Normaliser(heads, memory=20)
 

@@ -18,7 +18,6 @@ class ServoSettings(LearnerSettings):
     horizon: float = Field(20.0, gt=0, description="E: steps of the largest miss that saturate the error")
     alive: float = Field(0.3, ge=0, description="c, for each feature: paid while alive, so that falling never pays")
     centring: float = Field(0.1, ge=0, description="weight of the squared error, which pulls it back to zero")
-    shaping: float = 1.0
     ramp: float = 0.0
     start: float = 0.2
 
@@ -43,7 +42,6 @@ class Servo(Learner):
         error = (step.error_before + step.error_after) / 2
         miss = (step.features - step.skill) / (self.skills.high - self.skills.low)
         cost = np.vecdot(error, miss + settings.centring * error)
-        cost -= (1 - settings.shaping) * settings.horizon * np.vecdot(error, step.error_after - step.error_before)
         share = min(1.0, settings.start + (1 - settings.start) * self.steps / max(settings.ramp * self.job.steps, 1))
         return step.task_reward + settings.weight * share * (
             settings.alive * self.skills.size * ~step.terminated - cost

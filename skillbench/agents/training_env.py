@@ -45,7 +45,7 @@ class TrainingEnv(gym.vector.VectorWrapper):
         if encoder.error_scale and n_features != skills.size:
             raise InputError(f"the task has {n_features} features, but its skills have {skills.size} numbers")
         blank = np.ones((1, encoder.observed)), self._error[:1], np.ones((1, n_features)), self._error[:1]
-        self.n_inputs = encoder(*blank).shape[1]
+        self.n_inputs = encoder.encode(*blank)[0].shape[1]
         self.feature_columns = slice(self.n_inputs, self.n_inputs + n_features)
         self.skill_columns = slice(self.n_inputs + n_features, None)
         self.single_observation_space = spaces.Box(-np.inf, np.inf, (self.n_inputs + n_features + skills.size,))
@@ -53,6 +53,7 @@ class TrainingEnv(gym.vector.VectorWrapper):
         self._totals = np.zeros((n, 2 + n_features))
         """Each running episode's length, task return and summed features."""
         self._finished: list[np.ndarray] = []
+        self._copy: np.ndarray | None = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -63,7 +64,7 @@ class TrainingEnv(gym.vector.VectorWrapper):
         return self._encode(observation, info), {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        observation, task_reward, terminated, truncated, info = self.env.step(actions)
+        observation, task_reward, terminated, truncated, info = self.env.step(self._encoder.decode(actions, self._copy))
         reached = info.get("final_info", info)  # these arrays are whole: rows that go on hold their values too
         features, skill, before = reached["features"], reached["skill"], self._error
         if self._encoder.error_scale:
@@ -87,4 +88,5 @@ class TrainingEnv(gym.vector.VectorWrapper):
 
     def _encode(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         features, skill = info["features"], info["skill"]
-        return np.concatenate([self._encoder(observation, skill, features, self._error), features, skill], axis=1)
+        inputs, self._copy = self._encoder.encode(observation, skill, features, self._error)
+        return np.concatenate([inputs, features, skill], axis=1)

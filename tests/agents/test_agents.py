@@ -1,0 +1,245 @@
+"""What holds for every agent and learner."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+import skillbench
+from skillbench import checkpoint
+from skillbench.agents import AGENTS, get_agent
+from skillbench.agents.base import Job
+from skillbench.agents.discovery import Batch
+from skillbench.agents.symmetry import SYMMETRIES
+from skillbench.agents.training_env import Step
+from skillbench.evaluation.episodes import Episodes, Trial
+from skillbench.tasks import TASKS, get_task
+
+LEARNERS = ["ppo", "sac", "tqc", "crossq"]
+DISCOVERY = [name for name, row in AGENTS.items() if "discovery" in row.classes and name != "random"]
+TINY = {
+    "n_envs": 8,
+    "width": 16,
+    "rollout_steps": 4,
+    "batch_size": 16,
+    "warm_up": 32,
+    "buffer_size": 1000,
+    "updates": 1,
+}
+
+
+def make(name, task, steps, seed=0, **settings):
+    task = get_task(task)
+    kind = get_agent(name, task)
+    return kind(Job(name, task, steps, seed), kind.configure(task, settings))
+
+
+def trained(*arguments, **settings):
+    agent = make(*arguments, **settings)
+    agent.learn()
+    return agent
+
+
+def weights(agent):
+    modules = [agent.algorithm.policy.actor, agent.algorithm.policy.critic, getattr(agent, "nets", torch.nn.Module())]
+    extra = [agent.algorithm.log_ent_coef] if agent.settings.learner != "ppo" else [agent.algorithm.policy.log_std]
+    return [weight.detach().clone() for weight in [*extra, *(p for module in modules for p in module.parameters())]]
+
+
+def test_every_agent_has_valid_defaults_on_every_task_it_fits_and_a_card(root):
+    cards = "".join(path.read_text(encoding="utf-8") for path in (root / "agents").glob("*.md"))
+    for name, row in AGENTS.items():
+        assert f"`{name}`" in cards
+        for task in TASKS.values():
+            if task.family in row.classes:
+                kind = get_agent(name, task)
+                assert isinstance(kind.configure(task), kind.Settings)
+                assert set(kind.tuned) <= {*TASKS, "Ant", "Walker", "Humanoid", "control", "discovery", "off-policy"}
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_seed_gives_one_policy_and_the_budget_is_never_passed(learner):
+    first, again, other = (trained("wsep", "TreeMaze", 107, seed, learner=learner, **TINY) for seed in (0, 0, 1))
+    assert first.steps == 104
+    np.testing.assert_equal(first.policy().arrays, again.policy().arrays)
+    assert (first.policy().arrays["weight_0"] != other.policy().arrays["weight_0"]).any()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_after_a_resume_every_part_goes_on_learning(learner, tmp_path):
+    agent, path, kept = make("metra", "TreeMaze", 160, learner=learner, **TINY), tmp_path / "checkpoint", []
+
+    def monitor(figures):
+        if figures["steps"] == 96:
+            checkpoint.write(path, {}, agent.state())
+            kept.extend([weights(agent), agent.policy().arrays])
+
+    agent.learn(monitor)
+    resumed = make("metra", "TreeMaze", 160, learner=learner, **TINY)
+    resumed.restore(checkpoint.read(path)[1])
+    assert resumed.steps == 96
+    torch.testing.assert_close(weights(resumed), kept[0], rtol=0, atol=0)
+    np.testing.assert_equal(resumed.policy().arrays, kept[1])
+    resumed.learn()
+    assert resumed.steps == 160
+    # METRA sees only differences of its representation, so that network's last bias has no gradient.
+    assert sum(torch.equal(now, then) for now, then in zip(weights(resumed), kept[0], strict=True)) <= 1
+    if learner != "ppo":
+        assert resumed.algorithm.replay_buffer.size() == 20
+        assert resumed.algorithm._n_updates == 8  # one for each step of the vector, with no second warm-up
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("task", ["HumanoidAngle", "WalkerFeetContact"])
+def test_the_saved_policy_acts_as_the_trained_one(task, learner):
+    """Along a whole episode, so that the running error, the encoding and the action's scale must all agree."""
+    agent = trained("servo", task, 96, learner=learner, **TINY | {"learning_rate": 0.01})
+    runner, env = skillbench.policy.Runner(agent.policy()), agent.training_env
+    encoded, starts, largest = env.reset(seed=0)[0], np.ones(8, dtype=bool), 0
+    for _ in range(40):
+        observation, info = env.unwrapped.simulation.observe()
+        action = runner(observation, encoded[:, env.skill_columns], info["features"], starts)
+        trained_action = agent.algorithm.predict(encoded, deterministic=True)[0]
+        np.testing.assert_allclose(action, agent.encoder.decode(trained_action, env._copy), atol=0.02)
+        largest = max(largest, np.abs(action).max())
+        encoded, _, terminated, truncated, _ = env.step(trained_action)
+        starts = terminated | truncated
+    assert 0.06 < largest <= env.single_action_space.high[0]
+
+
+def test_off_policy_rewards_are_computed_when_sampled():
+    agent = trained("diayn", "TreeMaze", 64, learner="sac", **TINY)
+    buffer = agent.algorithm.replay_buffer
+    assert not buffer.rewards.any()
+    agent.state_reward = lambda features, skill, particles: skill[:, 0]
+    batch = buffer.sample(64)
+    first_skill = batch.observations[:, -4] == 1
+    assert batch.rewards[first_skill].min() > batch.rewards[~first_skill].max()
+
+
+def test_servos_reward_worked_by_hand():
+    agent = make("servo", "AntVelocity", 8, weight=2, horizon=4, alive=0.3, centring=0.1, ramp=0, **TINY)
+    features, skill, before = np.array([[3.0, 0]] * 2), np.array([[1.0, 0]] * 2), np.array([[0.2, 0]] * 2)
+    after = agent.encoder.integrate(before, features, skill)
+    np.testing.assert_allclose(after, [[0.2 + 2 / 40, 0]] * 2)
+    cost = 0.225 * 0.2 + 0.1 * 0.225**2
+    reward = agent.step_reward(Step(np.ones(2), features, skill, before, after, np.array([False, True])))
+    np.testing.assert_allclose(reward, [1 + 2 * (0.6 - cost), 1 - 2 * cost])
+
+
+def test_servo_learns_skills_that_only_an_average_can_reach(toy_task):
+    task = toy_task(
+        200, 5, 0.02, features=lambda self: self.action > 0, outcome=lambda self: (0 * self.count, self.count < 0)
+    )
+    small = {"n_envs": 32, "width": 16, "batch_size": 256, "learning_rate": 0.005}
+    servo = skillbench.evaluate(trained("servo", task, 30_000, horizon=4, **small).policy(), task)
+    blind = skillbench.evaluate(trained("blind", task, 2000, **small).policy(), task)
+    assert servo.scores["distance"] < 0.015
+    assert blind.scores["distance"] >= 0.24  # the best constant, 0.5, is this far on average
+    assert (servo.reads_features, blind.reads_features) == (True, False)
+
+
+def test_blind_learns_the_tasks_reward(toy_task):
+    task = toy_task(10, outcome=lambda self: (-np.abs(self.action + 0.4), self.count < 0))
+    agent = trained("blind", task, 8000, n_envs=32, width=16, batch_size=128, rollout_steps=8, learning_rate=0.005)
+    assert skillbench.evaluate(agent.policy(), task).measurements["return"].min() > -0.5  # untrained: -4
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return make("servo", "AntVelocity", 8, **TINY).encoder
+
+
+@given(turn=st.floats(-3, 3))
+def test_the_encoder_sees_the_same_whichever_way_ant_faces(encoder, turn):
+    rng, spin = np.random.default_rng(0), Rotation.from_euler("z", turn)
+    observation, vectors = rng.normal(size=(1, 27)), rng.normal(size=(3, 1, 2))
+    turned = observation.copy()
+    turned[0, 1:5] = (spin * Rotation.from_quat(observation[0, 1:5], scalar_first=True)).as_quat(scalar_first=True)
+    turned[0, 13:16] = spin.apply(observation[0, 13:16])
+    seen = encoder.encode(observation, *vectors)[0]
+    seen_turned = encoder.encode(turned, *(vectors @ spin.as_matrix()[:2, :2].T))[0]
+    heading = [4, -1]
+    np.testing.assert_allclose(np.delete(seen, heading), np.delete(seen_turned, heading), atol=1e-5)
+    np.testing.assert_allclose(seen[0, heading] @ spin.as_matrix()[:2, :2].T, seen_turned[0, heading], atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "task"), [("quarter_turns", "AntVelocity"), ("swapped_legs", "WalkerFeetContact")])
+def test_symmetric_copies_stay_copies_under_mujocos_own_physics(name, task):
+    symmetry = SYMMETRIES[name]
+    copies = np.arange(len(symmetry.actions))
+    envs = gym.make_vec(f"SkillBench/{task}-v0", len(copies))
+    body, actuators = envs.simulation.body, envs.single_action_space.shape[0]
+    start = symmetry.observe(envs.reset(seed=0)[0][0 * copies], copies)
+    qpos, qvel = np.hsplit(start, [-body.model.nv])
+    body.place(copies, np.pad(qpos, ((0, 0), (body.model.nq - qpos.shape[1], 0))), qvel)
+    for action in np.random.default_rng(0).uniform(-1, 1, (8, actuators)):
+        actions = symmetry.actions @ action
+        np.testing.assert_allclose(symmetry.real_action(actions, copies), [action] * len(copies))
+        observation = envs.step(actions)[0]
+        np.testing.assert_allclose(observation, symmetry.observe(observation[0 * copies], copies), atol=2e-3)
+
+
+def test_with_symmetry_the_skill_is_always_ahead(encoder):
+    observation, skill = np.zeros((9, 27)), np.random.default_rng(0).normal(size=(9, 2))
+    observation[:, 1] = 1
+    ahead, aside = encoder.encode(observation, skill, skill, skill)[0][:, 27:29].T
+    assert (ahead > np.abs(aside)).all()
+
+
+@pytest.mark.parametrize("name", DISCOVERY)
+def test_a_discovery_agent_learns_to_spread_out_in_the_maze(name):
+    agent = trained(name, "TreeMaze", 40_000, n_envs=64, width=32, objective_width=32, batch_size=256, rollout_steps=16)
+    scores = skillbench.evaluate(agent.policy(), "TreeMaze", quick=True).scores
+    assert scores["mutual_information"] > 0.5  # of log 4; random actions give 0
+
+
+@pytest.mark.parametrize("name", DISCOVERY)
+def test_a_discovery_agent_runs_on_a_control_tasks_features(name):
+    policy = trained(name, "WalkerJump", 64, n_skills=3, **TINY).policy()
+    states = next(iter(Episodes(policy, np.eye(3), Trial(get_task("WalkerJump")))))
+    actions = skillbench.policy.Runner(policy)(
+        states.observation[[0, 0, 0]], np.eye(3), states.features, states.step == 0
+    )
+    assert policy.n_skills == len(np.unique(actions, axis=0)) == 3
+
+
+def test_a_classifiers_reward_has_no_offset():
+    agent, skills = make("diayn", "TreeMaze", 8, **TINY), torch.eye(4)
+    agent.nets["classifier"] = torch.nn.Identity()
+    np.testing.assert_allclose(agent.state_reward(0 * skills, skills, None), 0, atol=1e-6)
+    np.testing.assert_allclose(agent.state_reward(99 * skills, skills, None), 1.386, atol=1e-3)
+
+
+def fitted(name, points):
+    """Each test function at each point, once fitted to skills that sit at `points`."""
+    agent = make(name, "TreeMaze", 8, n_skills=len(points), objective_width=32, objective_sharpness=1, **TINY)
+    skill = torch.eye(len(points)).repeat(40, 1)
+    states = skill @ torch.tensor(points)
+    batch, optimiser = Batch(states, states, skill), torch.optim.Adam(agent.nets.parameters(), 0.01)
+    for _ in range(400):
+        optimiser.zero_grad()
+        agent.loss(batch.sample(120)).backward()
+        optimiser.step()
+    return agent.nets["test"](torch.tensor(points)).detach()
+
+
+def test_wseps_test_functions_measure_the_distance():
+    scores = fitted("wsep", [[0.0, 0.0], [0.6, 0.8]])
+    assert scores[0, 0] - scores[1, 0] == pytest.approx(1, abs=0.15)
+
+
+def test_pwseps_test_function_measures_the_distance_to_the_hull():
+    scores = fitted("pwsep", [[-1.0, 0.0], [1.0, 0.0], [0.5, 0.0]])
+    assert scores[2, 2] - scores[:2, 2].max() == pytest.approx(0.5, abs=0.15)
+
+
+def test_pwsep_begins_one_skill_at_a_time():
+    agent, begun = make("pwsep", "TreeMaze", 640, last_start=0.6, **TINY), {}
+    agent.learn(
+        lambda figures: begun.update({figures["steps"]: agent.skills.sample(np.random.default_rng(0), 99).any(0).sum()})
+    )
+    assert [begun[steps] for steps in (0, 96, 128, 256, 384, 640)] == [1, 1, 2, 3, 4, 4]
