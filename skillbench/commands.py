@@ -43,7 +43,7 @@ def run_command(arguments: Namespace) -> None:
 
     task = _task(arguments.task)
     name, kind = _agent(arguments.agent, task)
-    steps = arguments.steps or (QUICK_STEPS if arguments.quick else task.budget)
+    steps = arguments.steps or (QUICK_STEPS if arguments.quick else kind.budget or task.budget)
     job = Job(name, task, steps if task.budget else 0, _seed(arguments), arguments.threads, _env_options(arguments))
     from skillbench import runs
 

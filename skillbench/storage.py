@@ -1,6 +1,7 @@
 """`policy.safetensors`: saving and loading a reference agent's policy."""
 
 import os
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -51,9 +52,9 @@ def load(source: str | os.PathLike[str]) -> SavedPolicy:
     if not _finite(arrays):
         raise InputError(f"{path} is damaged: it holds numbers that are not finite")
     try:
-        policy = KINDS[header["kind"]](Domain(**header["domain"]), header["description"], arrays)
+        policy = pkgutil.resolve_name(KINDS[header["kind"]])(Domain(**header["domain"]), header["description"], arrays)
         policy.training = dict(header["training"])
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+    except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise InputError(f"{path} is damaged: its parts do not make a policy ({type(error).__name__})") from error
     return policy
 

@@ -18,14 +18,26 @@ class Row:
     """For each family of tasks that the agent fits, its `module:class` within this package."""
 
 
+def _control(summary: str, agent: str) -> Row:
+    return Row(summary, {"control": agent})
+
+
 def _discovery(summary: str, agent: str, exact: bool = False) -> Row:
     return Row(summary, {"discovery": agent, "control": agent} | ({"exact": "exact:Exact"} if exact else {}))
 
 
 AGENTS = {
     "random": Row("random actions", {"control": "floor:Random", "discovery": "floor:Random", "exact": "exact:Uniform"}),
-    "blind": Row("the task's reward alone, ignoring the skill", {"control": "blind:Blind"}),
-    "servo": Row("sees its running skill error and steers it to zero", {"control": "servo:Servo"}),
+    "blind": _control("the task's reward alone, ignoring the skill", "blind:Blind"),
+    "servo": _control("sees its running skill error and steers it to zero", "servo:Servo"),
+    "scopa": _control("successor features and a learned multiplier, in a world model", "scopa.dreaming:Scopa"),
+    "fixed-lambda": _control("scopa with a fixed multiplier", "scopa.dreaming:FixedLambda"),
+    "sep-z": _control("scopa with a per-step distance", "scopa.dreaming:SepZ"),
+    "uvfa": _control("scopa with both changes", "scopa.dreaming:Uvfa"),
+    "scopa-ppo": _control("scopa's objective on PPO, with no world model", "scopa.on_ppo:ScopaPPO"),
+    "fixed-lambda-ppo": _control("scopa-ppo with a fixed multiplier", "scopa.on_ppo:FixedLambdaPPO"),
+    "sep-z-ppo": _control("scopa-ppo with a per-step distance", "scopa.on_ppo:SepZPPO"),
+    "uvfa-ppo": _control("scopa-ppo with both changes", "scopa.on_ppo:UvfaPPO"),
     "diayn": _discovery("a skill classifier", "diayn:Diayn"),
     "misl": _discovery("a skill classifier and state entropy", "misl:Misl", exact=True),
     "lsepin": _discovery("MISL and a one-against-the-rest discriminator", "lsepin:Lsepin", exact=True),

@@ -37,6 +37,8 @@ class Agent(ABC):
     Settings: ClassVar[type[Settings]] = Settings
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults for a family, a robot or a task, each overriding the one before. A subclass's add to its parent's."""
+    budget: ClassVar[int | None] = None
+    """The steps that it trains for by default, if not the task's."""
 
     def __init__(self, job: Job, settings: Any) -> None:
         self.job, self.settings = job, settings

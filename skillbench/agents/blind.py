@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from skillbench.agents.learner import Learner
+from skillbench.agents.model_free import ModelFree
 
 
-class Blind(Learner):
+class Blind(ModelFree):
     def encoder_options(self) -> dict[str, Any]:
         return {"skill": "hidden"}

@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from skillbench.agents.base import Job
-from skillbench.agents.learner import Learner, LearnerSettings
+from skillbench.agents.model_free import ModelFree, ModelFreeSettings
 from skillbench.agents.networks import MLP, Normaliser, torch_threads
 from skillbench.errors import SolverError
 from skillbench.skills import MAX_SKILLS, OneHot
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
         return Batch(*(field[rows] for field in self))
 
 
-class DiscoverySettings(LearnerSettings):
+class DiscoverySettings(ModelFreeSettings):
     n_skills: int = Field(8, ge=2, le=MAX_SKILLS, description="a result ranks only with the task's own number")
     objective_width: int = Field(128, ge=1, le=4096, description="units in each hidden layer of the reward's networks")
     objective_sharpness: float = Field(0.0, ge=0, le=100, description="as `sharpness`, for the reward's networks")
@@ -51,13 +51,21 @@ class DiscoverySettings(LearnerSettings):
     alive: float = Field(0.0, ge=0, description="paid for each step, in deviations of the reward")
 
 
-class Discovery(Learner):
+class Discovery(ModelFree):
     """An objective defines `networks`, `loss`, and `state_reward` or `transition_reward`."""
 
     Settings: ClassVar[type[Any]] = DiscoverySettings
     tuned = {
         "control": {"alive": 2.0},
-        "TreeMaze": {"width": 128, "gamma": 0.95, "rollout_steps": 16, "initial_log_std": -0.5, "entropy": 0.01},
+        "TreeMaze": {
+            "width": 128,
+            "gamma": 0.95,
+            "rollout_steps": 16,
+            "initial_log_std": -0.5,
+            "entropy": 0.01,
+            "sharpness": 4.0,
+            "objective_sharpness": 4.0,
+        },
         "AntXY": {"differences": True, "compass": True},
         "off-policy": {"width": 64},
     }

@@ -66,6 +66,10 @@ class Encoder(BaseModel):
             rest.append(sin[:, None])
         return np.concatenate([state, *rest], axis=1, dtype=np.float32), copy
 
+    def on_its_back(self, inputs: np.ndarray) -> np.ndarray:
+        """(n,), from what `encode` gave."""
+        return np.zeros(len(inputs), bool) if self.quaternion_at is None else inputs[:, self.quaternion_at + 2] < -0.5
+
     def decode(self, action: np.ndarray, copy: np.ndarray | None) -> np.ndarray:
         """The robot's action, from the network's."""
         return SYMMETRIES[self.symmetry].real_action(action, copy) if self.symmetry and copy is not None else action

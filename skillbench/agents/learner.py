@@ -1,6 +1,6 @@
-"""The agent that a reward is plugged into: skill-conditioned environments, a Stable-Baselines3 learner, a policy."""
+"""An agent that drives a Stable-Baselines3 algorithm on skill-conditioned environments."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -8,45 +8,32 @@ import torch
 from pydantic import Field
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
 
 from skillbench import seeding
-from skillbench.agents import off_policy
-from skillbench.agents.base import Agent, Job, Monitor
+from skillbench.agents.base import Agent, Job, Monitor, Settings
 from skillbench.agents.encoding import Encoder
 from skillbench.agents.networks import torch_threads
-from skillbench.agents.policies import NetworkPolicy, domain_of
-from skillbench.agents.ppo import BatchedPPO, PPOSettings, Relabel
+from skillbench.agents.policies import Domain, domain_of
 from skillbench.agents.training_env import Step, TrainingEnv
 from skillbench.errors import InputError
 from skillbench.sb3 import make_vec_env
 from skillbench.skills import OneHot, SkillSpace
-from skillbench.tasks import Task
 
 # For robots with a free torso: the entries of the observation that are read, and where its linear velocity starts.
 # Humanoid's other 225 entries follow from its first 45, and only slow learning down.
 _FREE_TORSO = {"Ant": (27, 13), "Humanoid": (45, 22)}
 
 
-class LearnerSettings(PPOSettings):
-    learner: Literal["ppo", "sac", "tqc", "crossq"] = Field("ppo", description="ppo, sac, tqc or crossq")
+class LearnerSettings(Settings):
     n_envs: int = Field(256, ge=1, le=16_384, description="parallel environments")
     sample_actions: bool = Field(False, description="whether the saved policy keeps its action noise")
     symmetry: bool = Field(True, description="share gaits between Walker's legs, and among Ant's directions")
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda")
-    buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
-    warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
-    updates: int = Field(2, ge=1, le=10_000, description="off-policy: updates after each step of all environments")
 
 
 class Learner(Agent):
-    """A subclass changes `step_reward` for a fixed reward, or `relabel` for one that is itself learned."""
-
     Settings: ClassVar[type[Any]] = LearnerSettings
-    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "Ant": {"gamma": 0.98},
-        "off-policy": {"batch_size": 256, "width": 128},
-    }
-    relabel: Relabel | None = None
 
     def __init__(self, job: Job, settings: Any) -> None:
         super().__init__(job, settings)
@@ -54,16 +41,18 @@ class Learner(Agent):
             raise InputError("device=cuda, but PyTorch finds no GPU")
         self.skills = self.skill_space()
         self.n_envs = min(settings.n_envs, job.steps)
-        self._env = make_vec_env(job.task, self.n_envs, wrapper=self._wrap, threads=job.threads, **job.env_options)
+        env = make_vec_env(job.task, self.n_envs, wrapper=self._wrap, threads=job.threads, **job.env_options)
         with torch_threads(1):
-            self.algorithm = self.build(
-                inputs=self.training_env.n_inputs, relabel=self.relabel, seed=job.seed, device=settings.device
-            )
+            self.algorithm = self.build(env)
         self.algorithm.set_logger(Logger(None, []))
 
-    @classmethod
-    def scopes(cls, task: Task, chosen: Mapping[str, Any]) -> list[str | None]:
-        return super().scopes(task, chosen) + ["off-policy"] * (chosen.get("learner", "ppo") != "ppo")
+    @abstractmethod
+    def build(self, env: VecEnv) -> Any:
+        """The Stable-Baselines3 algorithm, on an environment whose observations are those of `self.training_env`."""
+
+    @property
+    def domain(self) -> Domain:
+        return domain_of(self.job.task, self._observation_size, self.skills.size, isinstance(self.skills, OneHot))
 
     def skill_space(self) -> SkillSpace:
         task: Any = self.job.task
@@ -76,10 +65,6 @@ class Learner(Agent):
     def step_reward(self, step: Step) -> np.ndarray:
         """(n,) rewards."""
         return step.task_reward
-
-    def build(self, **options: Any) -> Any:
-        build = BatchedPPO if self.settings.learner == "ppo" else off_policy.build
-        return build(self._env, self.settings, **options)
 
     def parts(self) -> dict[str, Any]:
         """All that has a `state_dict` to be kept, beyond the algorithm's own networks and optimisers."""
@@ -111,8 +96,6 @@ class Learner(Agent):
 
     def state(self) -> dict[str, Any]:
         state = {name: part.state_dict() for name, part in self.parts().items()}
-        if self.settings.learner != "ppo":
-            state["log_ent_coef"] = self.algorithm.log_ent_coef.detach()
         return state | {"steps": self.steps, "algorithm": self.algorithm.get_parameters()}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -120,23 +103,8 @@ class Learner(Agent):
         self.algorithm.num_timesteps = state["steps"]
         for name, part in self.parts().items():
             part.load_state_dict(state[name])
-        if self.settings.learner != "ppo":
-            self.algorithm.log_ent_coef.data.copy_(state["log_ent_coef"])  # in place: its optimiser points at it
         # Episodes start afresh, on streams that the run has not used yet.
         self.algorithm.set_random_seed(seeding.derive(self.job.seed, state["steps"]) % 2**32)
-
-    def policy(self) -> NetworkPolicy:
-        networks, on_policy = self.algorithm.policy, self.settings.learner == "ppo"
-        normaliser = networks.normaliser if on_policy else networks.actor.features_extractor.normaliser
-        return NetworkPolicy.assemble(
-            domain_of(self.job.task, self._observation_size, self.skills.size, isinstance(self.skills, OneHot)),
-            self.encoder,
-            normaliser.export(),
-            networks.export() if on_policy else off_policy.export(networks.actor),
-            self.algorithm.action_space.high,
-            squashed=not on_policy,
-            samples=self.settings.sample_actions,
-        )
 
     def _wrap(self, env: Any) -> TrainingEnv:
         self._observation_size = env.single_observation_space.shape[0]

@@ -1,4 +1,4 @@
-"""The policies that agents produce. Each is plain arrays and a small description, and runs on NumPy alone."""
+"""The policies that agents produce. Each is plain arrays and a small description. These run on NumPy alone."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -156,7 +156,12 @@ class TabularSkills(SavedPolicy):
         self.exhaustive = self.description["exhaustive"]
 
 
-KINDS: dict[str, type[SavedPolicy]] = {kind.kind: kind for kind in (RandomPolicy, NetworkPolicy, TabularSkills)}
+KINDS = {
+    "random": f"{__name__}:RandomPolicy",
+    "network": f"{__name__}:NetworkPolicy",
+    "tabular": f"{__name__}:TabularSkills",
+    "latent": "skillbench.agents.scopa.latent_policy:LatentPolicy",  # the one kind that needs torch
+}
 
 
 def feature_name(task: Task) -> str | None:

@@ -40,6 +40,7 @@ class PPOSettings(Settings):
     gae_lambda: float = Field(0.95, ge=0, le=1, description="PPO: the lambda of its returns")
     clip_range: float = Field(0.2, gt=0, description="PPO: how far the probability ratio may move")
     entropy: float = Field(0.003, ge=0, description="PPO: weight of the entropy bonus")
+    entropy_decay: float = Field(0.0, ge=0, le=1, description="PPO: the share of that weight that is gone by the end")
     initial_log_std: float = Field(-1.0, ge=-10, le=2, description="PPO: action noise, in units of the action limit")
     sharpness: float = Field(0.0, ge=0, le=100, description="PPO: deviation of first-layer units; 0 is orthogonal")
     bfloat16: bool = Field(True, description="PPO: use it in hidden layers, if the hardware has it")
@@ -115,7 +116,6 @@ class BatchedPPO(OnPolicyAlgorithm):
 
     policy: Any
     _last_obs: Any
-    heads = 1
 
     def __init__(
         self,
@@ -123,12 +123,13 @@ class BatchedPPO(OnPolicyAlgorithm):
         settings: PPOSettings | None = None,
         *,
         inputs: int | None = None,
+        heads: int = 1,
         relabel: Relabel | None = None,
         seed: int | None = None,
         device: str = "cpu",
     ) -> None:
         self.settings = settings = settings or PPOSettings()
-        self._inputs, self._relabel = inputs, relabel
+        self._inputs, self._heads, self._relabel = inputs, heads, relabel
         self.rollout: Rollout | None = None
         super().__init__(
             ActorCritic,  # type: ignore[arg-type]
@@ -153,7 +154,7 @@ class BatchedPPO(OnPolicyAlgorithm):
         self.rollout_buffer = None  # type: ignore[assignment]
         inputs = self._inputs or spaces.flatdim(self.observation_space)
         dtype = fast_dtype(self.device) if self.settings.bfloat16 else torch.float32
-        self.policy = ActorCritic(self.observation_space, self.action_space, self.settings, inputs, self.heads, dtype)
+        self.policy = ActorCritic(self.observation_space, self.action_space, self.settings, inputs, self._heads, dtype)
         self.policy.to(self.device)
         self.policy.optimizer = torch.optim.Adam(self.policy.parameters(), eps=1e-5, fused=True)
 
@@ -208,6 +209,7 @@ class BatchedPPO(OnPolicyAlgorithm):
             rollout = rollout._replace(rewards=rewards.view_as(rollout.rewards))
         self._current_progress_remaining = self._remaining_at_start  # or the last update would have a rate of zero
         self._update_learning_rate(policy.optimizer)
+        self.ent_coef = settings.entropy * (1 - settings.entropy_decay * (1 - self._remaining_at_start))
 
         with torch.no_grad():
             encoded = policy.encode(rollout.observations)

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from skillbench.agents.learner import Learner, LearnerSettings
+from skillbench.agents.model_free import ModelFree, ModelFreeSettings
 from skillbench.agents.training_env import Step
 
 
-class ServoSettings(LearnerSettings):
+class ServoSettings(ModelFreeSettings):
     weight: float = Field(20.0, ge=0, description="w: the skill term against the task's reward")
     horizon: float = Field(20.0, gt=0, description="E: steps of the largest miss that saturate the error")
     alive: float = Field(0.3, ge=0, description="c, for each feature: paid while alive, so that falling never pays")
     centring: float = Field(0.1, ge=0, description="weight of the squared error, which pulls it back to zero")
-    ramp: float = 0.0
-    start: float = 0.2
+    ramp: float = Field(0.0, ge=0, le=1, description="the share of the budget over which the weight grows to w")
+    start: float = Field(0.15, ge=0, le=1, description="the share of w that it grows from")
 
 
-class Servo(Learner):
+class Servo(ModelFree):
     Settings = ServoSettings
     tuned = {
         "Walker": {"weight": 24.0},
@@ -42,7 +42,5 @@ class Servo(Learner):
         error = (step.error_before + step.error_after) / 2
         miss = (step.features - step.skill) / (self.skills.high - self.skills.low)
         cost = np.vecdot(error, miss + settings.centring * error)
-        share = min(1.0, settings.start + (1 - settings.start) * self.steps / max(settings.ramp * self.job.steps, 1))
-        return step.task_reward + settings.weight * share * (
-            settings.alive * self.skills.size * ~step.terminated - cost
-        )
+        weight = settings.weight * np.interp(self.steps, [-1, settings.ramp * self.job.steps], [settings.start, 1])
+        return step.task_reward + weight * (settings.alive * self.skills.size * ~step.terminated - cost)

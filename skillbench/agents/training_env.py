@@ -14,6 +14,10 @@ from skillbench.errors import InputError
 from skillbench.skills import SkillSpace
 from skillbench.wrappers import VectorSkillConditioning
 
+_HASTE = 10
+"""Steps added to the clock of a robot that lies on its back, on a task where that ends nothing. It cannot get up, and
+would otherwise fill half the training data. Its episode times out as any other, so no value is changed."""
+
 
 class Step(NamedTuple):
     """One step of n rows, for a reward that is computed as it happens."""
@@ -71,15 +75,15 @@ class TrainingEnv(gym.vector.VectorWrapper):
             self._error = self._encoder.integrate(before, features, skill)
         reward = self._reward(Step(task_reward, features, skill, before, self._error, terminated))
         self._totals += np.column_stack([np.ones(self.num_envs), task_reward, features])
-        if reached is info:
-            return self._encode(observation, info), reward, terminated, truncated, {}
-
-        ended = terminated | truncated
-        final = self._encode(info["final_obs"], reached)
-        whole = terminated | (self._totals[:, 0] >= self._base.max_episode_steps)  # not cut short by the stagger
-        self._finished.append(np.column_stack([self._totals[whole], skill[whole]]))
-        self._error[ended], self._totals[ended] = 0.0, 0.0
-        return self._encode(observation, info), reward, terminated, truncated, {"final_obs": final}
+        final = {}
+        if reached is not info:
+            final["final_obs"], ended = self._encode(info["final_obs"], reached), terminated | truncated
+            whole = terminated | (self._totals[:, 0] >= self._base.max_episode_steps)  # not cut short by its clock
+            self._finished.append(np.column_stack([self._totals[whole], skill[whole]]))
+            self._error[ended], self._totals[ended] = 0.0, 0.0
+        encoded = self._encode(observation, info)
+        self._base.elapsed[self._encoder.on_its_back(encoded)] += _HASTE
+        return encoded, reward, terminated, truncated, final
 
     def take_episodes(self) -> np.ndarray:
         """(episodes, ...) length, task return, summed features and skill of those that ended since the last call."""

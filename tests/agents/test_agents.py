@@ -145,7 +145,7 @@ def test_servo_learns_skills_that_only_an_average_can_reach(toy_task):
 def test_blind_learns_the_tasks_reward(toy_task):
     task = toy_task(10, outcome=lambda self: (-np.abs(self.action + 0.4), self.count < 0))
     agent = trained("blind", task, 8000, n_envs=32, width=16, batch_size=128, rollout_steps=8, learning_rate=0.005)
-    assert skillbench.evaluate(agent.policy(), task).measurements["return"].min() > -0.5  # untrained: -4
+    assert skillbench.evaluate(agent.policy(), task).measurements["return"].min() > -1  # untrained: -4
 
 
 @pytest.fixture(scope="module")

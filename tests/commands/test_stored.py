@@ -16,7 +16,7 @@ from skillbench.evaluation import score
 from skillbench.policy import Runner
 from skillbench.results import Result
 
-ACTING = ["servo-AntVelocity", "wsep-AntXY-sac", "random-TreeMaze"]
+ACTING = ["servo-AntVelocity", "servo-WalkerFeetContact", "wsep-AntXY-sac", "scopa-HumanoidJump", "random-TreeMaze"]
 
 
 @pytest.fixture(scope="module")

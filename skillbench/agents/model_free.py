@@ -1,0 +1,62 @@
+"""The agent that a reward is plugged into. It runs on PPO, SAC, TQC or CrossQ."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+from stable_baselines3.common.vec_env import VecEnv
+
+from skillbench.agents import off_policy
+from skillbench.agents.learner import Learner, LearnerSettings
+from skillbench.agents.policies import NetworkPolicy
+from skillbench.agents.ppo import BatchedPPO, PPOSettings, Relabel
+from skillbench.tasks import Task
+
+
+class ModelFreeSettings(PPOSettings, LearnerSettings):
+    learner: Literal["ppo", "sac", "tqc", "crossq"] = Field("ppo", description="ppo, sac, tqc or crossq")
+    buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
+    warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
+    updates: int = Field(1, ge=1, le=10_000, description="off-policy: updates after each step of all environments")
+
+
+class ModelFree(Learner):
+    """A subclass changes `step_reward` for a fixed reward, or `relabel` for one that is itself learned."""
+
+    Settings: ClassVar[type[Any]] = ModelFreeSettings
+    tuned = {"Ant": {"gamma": 0.98}, "off-policy": {"batch_size": 256, "width": 128}}
+    relabel: Relabel | None = None
+
+    @classmethod
+    def scopes(cls, task: Task, chosen: Mapping[str, Any]) -> list[str | None]:
+        return super().scopes(task, chosen) + ["off-policy"] * (chosen.get("learner", "ppo") != "ppo")
+
+    @property
+    def on_policy(self) -> bool:
+        return self.settings.learner == "ppo"
+
+    def build(self, env: VecEnv) -> Any:
+        build = BatchedPPO if self.on_policy else off_policy.build
+        inputs, settings = self.training_env.n_inputs, self.settings
+        return build(env, settings, inputs=inputs, relabel=self.relabel, seed=self.job.seed, device=settings.device)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | ({} if self.on_policy else {"log_ent_coef": self.algorithm.log_ent_coef})
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        if not self.on_policy:
+            self.algorithm.log_ent_coef.data.copy_(state["log_ent_coef"])  # in place: its optimiser points at it
+
+    def policy(self) -> NetworkPolicy:
+        networks = self.algorithm.policy
+        normaliser = networks.normaliser if self.on_policy else networks.actor.features_extractor.normaliser
+        return NetworkPolicy.assemble(
+            self.domain,
+            self.encoder,
+            normaliser.export(),
+            networks.export() if self.on_policy else off_policy.export(networks.actor),
+            self.algorithm.action_space.high,
+            squashed=not self.on_policy,
+            samples=self.settings.sample_actions,
+        )
