@@ -74,8 +74,7 @@ def play_command(arguments: Namespace) -> None:
         raise InputError(f"{task.name} has nothing to film; its report.html draws the skills")
     space = skill_space(source.policy, task, arguments.n_skills)
     skills = np.array(_skills(arguments.skill, space)) if arguments.skill else space.examples()
-    trained_with = source.training.configuration.get("env_options", {}) if not arguments.task else {}
-    options = trained_with | _env_options(arguments)
+    options = ({} if arguments.task else source.policy.training_env_options) | _env_options(arguments)
     path = arguments.out or _free_path(source.file.parent if source.file else Path())
     trial = Trial(task, _seed(arguments), threads=arguments.threads, env_options=options)
     play(source.policy, skills, [space.label(skill) for skill in skills], trial, arguments.seconds, path)

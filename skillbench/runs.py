@@ -5,7 +5,6 @@ import json
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -98,8 +97,6 @@ def _finish(
             env_options=trial.env_options,
             progress=show,
         )
-    # Training on changed dynamics is no default run either.
-    evaluation = replace(evaluation, rankable=evaluation.rankable and not training.configuration.get("env_options"))
     result = Result.of(evaluation, time.monotonic() - start, training)
     if file is not None:
         files.write(folder / storage.POLICY_FILE, file.read_bytes())

@@ -16,7 +16,7 @@ class DadsSettings(DiscoverySettings):
 
 class Dads(Discovery):
     Settings = DadsSettings
-    tuned = {"AntXY": {"sees_features": False}}
+    tuned = {"AntXY": {"sees_features": False}, "TreeMaze": {"state_entropy": 0.5}}
 
     def networks(self) -> dict[str, nn.Module]:
         return {"dynamics": self.mlp(self.n_skills * self.n_features)}

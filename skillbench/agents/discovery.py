@@ -59,14 +59,15 @@ class Discovery(ModelFree):
         "control": {"alive": 2.0},
         "TreeMaze": {
             "width": 128,
-            "gamma": 0.95,
+            "sharpness": 4.0,
+            "learning_rate": 3e-3,
+            "gamma": 0.9,
             "rollout_steps": 16,
             "initial_log_std": -0.5,
-            "entropy": 0.01,
-            "sharpness": 4.0,
-            "objective_sharpness": 4.0,
+            "entropy": 0.05,
+            "entropy_decay": 0.0,
         },
-        "AntXY": {"differences": True, "compass": True},
+        "AntXY": {"differences": True, "compass": True, "gamma": 0.99, "initial_log_std": -1.2},
         "off-policy": {"width": 64},
     }
 

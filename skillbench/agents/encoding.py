@@ -47,8 +47,8 @@ class Encoder(BaseModel):
         if self.error_scale is not None and features is not None:
             rest += [error, features]
         if self.symmetry == "swapped_legs":
-            swapped = skill[:, 0] < skill[:, 1]
-            copy, rest = swapped.astype(int), [np.where(swapped[:, None], pair[:, ::-1], pair) for pair in rest]
+            copy = (skill[:, 0] < skill[:, 1]).astype(int)
+            rest = [self.ordered(pair, copy) for pair in rest]
             state = SYMMETRIES[self.symmetry].observe(state, copy)
         if self.quaternion_at is not None:
             quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
@@ -65,6 +65,12 @@ class Encoder(BaseModel):
                 rest = [_unturn(vector, cos, sin) for vector in rest]
             rest.append(sin[:, None])
         return np.concatenate([state, *rest], axis=1, dtype=np.float32), copy
+
+    def ordered(self, features: np.ndarray, copy: np.ndarray | None) -> np.ndarray:
+        """Features or skills, with the feet in the order that the network knows them by."""
+        if self.symmetry != "swapped_legs" or copy is None:
+            return features
+        return np.where(copy[:, None], features[:, ::-1], features)
 
     def on_its_back(self, inputs: np.ndarray) -> np.ndarray:
         """(n,), from what `encode` gave."""

@@ -23,6 +23,8 @@ from skillbench.skills import OneHot, SkillSpace
 # For robots with a free torso: the entries of the observation that are read, and where its linear velocity starts.
 # Humanoid's other 225 entries follow from its first 45, and only slow learning down.
 _FREE_TORSO = {"Ant": (27, 13), "Humanoid": (45, 22)}
+_MOST_TORCH_THREADS = 8
+"""These networks are too small to share among more."""
 
 
 class LearnerSettings(Settings):
@@ -91,7 +93,7 @@ class Learner(Agent):
         callbacks = [_Report(self, monitor)] * bool(monitor) + [callback] * bool(callback)
         remaining = (self.job.steps - self.steps) // self.n_envs * self.n_envs
         if remaining:
-            with torch_threads(self.job.threads):
+            with torch_threads(min(self.job.threads, _MOST_TORCH_THREADS)):
                 self.algorithm.learn(remaining, callbacks, reset_num_timesteps=False)
 
     def state(self) -> dict[str, Any]:

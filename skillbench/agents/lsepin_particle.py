@@ -15,6 +15,7 @@ class LsepinParticleSettings(LsepinSettings):
 
 class LsepinParticle(Misl):
     Settings = LsepinParticleSettings
+    tuned = {"TreeMaze": {"state_entropy": 4.0, "separability": 4.0}}
 
     def state_reward(self, features: Tensor, skill: Tensor, particles: Batch) -> Tensor:
         """Equation 98's term among the other skills' states, less that among the skill's own.

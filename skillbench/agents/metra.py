@@ -18,7 +18,18 @@ class MetraSettings(DiscoverySettings):
 
 class Metra(Discovery):
     Settings = MetraSettings
-    tuned = {"AntXY": {"stretch": 30.0}}
+    tuned = {
+        "AntXY": {"stretch": 30.0},
+        "TreeMaze": {
+            "centring": 0.25,
+            "stretch": 10.0,
+            "exploration": 2.0,
+            "objective_sharpness": 4.0,
+            "learning_rate": 1e-3,
+            "gamma": 0.95,
+            "entropy": 0.01,
+        },
+    }
 
     def networks(self) -> dict[str, nn.Module]:
         log_multiplier = nn.ParameterList([torch.tensor(math.log(self.settings.multiplier))])

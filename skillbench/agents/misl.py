@@ -6,5 +6,6 @@ from skillbench.agents.diayn import Diayn
 class Misl(Diayn):
     tuned = {
         "control": {"state_entropy": 1.0},
-        "discovery": {"state_entropy": 1.0},
+        "AntXY": {"state_entropy": 1.0},
+        "TreeMaze": {"state_entropy": 10.0},
     }

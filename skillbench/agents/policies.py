@@ -49,6 +49,10 @@ class SavedPolicy(ABC):
         """How many one-hot skills it has, if its skills are not target features."""
         return None if self.domain.features else self.domain.skill_size
 
+    @property
+    def training_env_options(self) -> dict[str, Any]:
+        return self.training.get("configuration", {}).get("env_options", {})
+
     @abstractmethod
     def _prepare(self) -> None:
         """Unpack the description and arrays. Raises if they do not make a policy."""

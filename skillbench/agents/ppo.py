@@ -30,7 +30,7 @@ Relabel = Callable[[Tensor, Tensor], Tensor]
 
 
 class PPOSettings(Settings):
-    width: int = Field(256, ge=1, le=4096, description="units in each hidden layer")
+    width: int = Field(192, ge=1, le=4096, description="units in each hidden layer")
     depth: int = Field(2, ge=1, le=8, description="hidden layers")
     learning_rate: float = Field(1e-3, gt=0, le=1, description="at the start; it decays linearly to zero")
     gamma: float = Field(0.99, ge=0, lt=1, description="discount")
@@ -39,10 +39,10 @@ class PPOSettings(Settings):
     epochs: int = Field(4, ge=1, le=100, description="PPO: passes over each rollout")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="PPO: the lambda of its returns")
     clip_range: float = Field(0.2, gt=0, description="PPO: how far the probability ratio may move")
-    entropy: float = Field(0.003, ge=0, description="PPO: weight of the entropy bonus")
-    entropy_decay: float = Field(0.0, ge=0, le=1, description="PPO: the share of that weight that is gone by the end")
+    entropy: float = Field(0.004, ge=0, description="PPO: weight of the entropy bonus")
+    entropy_decay: float = Field(1.0, ge=0, le=1, description="PPO: the share of that weight that is gone by the end")
     initial_log_std: float = Field(-1.0, ge=-10, le=2, description="PPO: action noise, in units of the action limit")
-    sharpness: float = Field(0.0, ge=0, le=100, description="PPO: deviation of first-layer units; 0 is orthogonal")
+    sharpness: float = Field(1.0, ge=0, le=100, description="PPO: deviation of first-layer units; 0 is orthogonal")
     bfloat16: bool = Field(True, description="PPO: use it in hidden layers, if the hardware has it")
 
 

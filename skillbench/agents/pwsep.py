@@ -31,6 +31,7 @@ class _Curriculum(OneHot):
 
 class Pwsep(Wsep):
     Settings = PwsepSettings
+    tuned = {"TreeMaze": {"state_entropy": 1.0, "exploration": 3.0, "objective_sharpness": 4.0}}
 
     def skill_space(self) -> OneHot:
         return _Curriculum(self.settings.n_skills, self)

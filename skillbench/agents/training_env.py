@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 
 from skillbench.agents.encoding import Encoder
 from skillbench.envs.vector import VectorEnv
-from skillbench.errors import InputError
 from skillbench.skills import SkillSpace
 from skillbench.wrappers import VectorSkillConditioning
 
@@ -46,8 +45,6 @@ class TrainingEnv(gym.vector.VectorWrapper):
         n = env.num_envs
         self.n_features = n_features = self._base.simulation.n_features
         self._error = np.zeros((n, skills.size), dtype=np.float32)
-        if encoder.error_scale and n_features != skills.size:
-            raise InputError(f"the task has {n_features} features, but its skills have {skills.size} numbers")
         blank = np.ones((1, encoder.observed)), self._error[:1], np.ones((1, n_features)), self._error[:1]
         self.n_inputs = encoder.encode(*blank)[0].shape[1]
         self.feature_columns = slice(self.n_inputs, self.n_inputs + n_features)
@@ -93,4 +90,4 @@ class TrainingEnv(gym.vector.VectorWrapper):
     def _encode(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         features, skill = info["features"], info["skill"]
         inputs, self._copy = self._encoder.encode(observation, skill, features, self._error)
-        return np.concatenate([inputs, features, skill], axis=1)
+        return np.concatenate([inputs, *(self._encoder.ordered(x, self._copy) for x in (features, skill))], axis=1)

@@ -15,6 +15,7 @@ class WsepSettings(DiscoverySettings):
 
 class Wsep(Discovery):
     Settings: ClassVar[type[Any]] = WsepSettings
+    tuned = {"TreeMaze": {"state_entropy": 4.0, "exploration": 10.0}}
 
     def networks(self) -> dict[str, nn.Module]:
         return {"test": self.mlp(self.n_skills)}

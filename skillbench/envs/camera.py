@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import warnings
+import weakref
 from typing import Any
 
 import mujoco
@@ -39,6 +40,8 @@ class Camera:
                 "and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
             ) from error
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
+        self.close.atexit = False  # by then the backend may be gone
 
     def shoot(self, qpos: np.ndarray) -> np.ndarray:
         model, data = self._model, self._data
@@ -57,14 +60,11 @@ class Camera:
         mujoco.mjr_readPixels(frame, None, viewport, self._context)
         return frame[::-1].copy()
 
-    def close(self) -> None:
-        self._gl.make_current()  # freeing under another camera's context would delete that one's buffers
-        self._context.free()
-        self._gl.free()
 
-    def __del__(self) -> None:
-        if hasattr(self, "_context") and not sys.is_finalizing():
-            self.close()
+def _free(gl: Any, context: mujoco.MjrContext) -> None:
+    gl.make_current()  # freeing under another camera's context would delete that one's buffers
+    context.free()
+    gl.free()
 
 
 def _gl_context_class() -> Any:

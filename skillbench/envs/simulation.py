@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from skillbench.errors import InputError, unknown, whole_number
-from skillbench.tasks import Task
+from skillbench.tasks import ControlTask, Task
 
 MAX_ENVS = 65_536
 MAX_THREADS = 1024
@@ -83,7 +83,13 @@ def create(simulation: str, n: int, threads: int | None, options: Mapping[str, A
 
 
 def for_task(task: Task, n: int, threads: int | None, options: Mapping[str, Any]) -> Simulation:
-    return create(task.simulation, n, threads, {**task.options, **options})
+    """The simulation of a task that is to be trained on or scored."""
+    for name in options.keys() & task.options.keys():
+        raise InputError(f"{name} is what makes {task.name} that task, so it is no option; choose another task")
+    simulation = create(task.simulation, n, threads, {**task.options, **options})
+    if isinstance(task, ControlTask) and simulation.n_features != task.skills.size:
+        raise InputError(f"{task.name} has {simulation.n_features} features, but skills of {task.skills.size} numbers")
+    return simulation
 
 
 def check_options(factory: Callable[..., Any], options: Iterable[str]) -> None:

@@ -69,6 +69,7 @@ def evaluate(
         standard = isinstance(task, DiscoveryTask) and skills.size == task.skills.size
     else:
         protocol, measurements, standard = "control", control.measure(policy, trial), True
+    changed = trial.env_options or getattr(policy, "training_env_options", None)
     return Evaluation(
         task=task.name,
         protocol=protocol,
@@ -78,7 +79,7 @@ def evaluate(
         quick=quick,
         env_options=dict(trial.env_options),
         reads_features=reads_features(policy),
-        rankable=standard and task.ranked and not quick and not trial.env_options,
+        rankable=standard and task.ranked and not quick and not changed,
     )
 
 

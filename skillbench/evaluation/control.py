@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from skillbench.errors import InputError
 from skillbench.evaluation.episodes import Episodes, Trial
 from skillbench.policy import PolicyLike
 from skillbench.tasks import ControlTask
@@ -26,10 +25,6 @@ def measure(policy: PolicyLike, trial: Trial) -> dict[str, np.ndarray]:
     repeats = QUICK_EPISODES if trial.quick else EPISODES
     skills = grid.repeat(repeats, axis=0)
     episodes = Episodes(policy, skills, trial)
-    if episodes.simulation.n_features != task.skills.size:
-        raise InputError(
-            f"{task.name} has {episodes.simulation.n_features} features, but its skills have {task.skills.size} numbers"
-        )
 
     windows = -(-task.episode_steps // WINDOW)
     sums = np.zeros((len(skills), windows, task.skills.size))

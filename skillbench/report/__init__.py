@@ -35,12 +35,11 @@ _COVERAGE = {"control": "share of skills executed", "discovery": "unit cells vis
 
 def render(result: Result, policy: Any) -> str:
     """The page for `result`. `policy` is rolled out briefly, for the figures that show behaviour."""
-    meanings = _MEANINGS | {"coverage": _COVERAGE.get(result.protocol, "")}
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__name__), autoescape=True, undefined=jinja2.StrictUndefined)
     return pages.get_template("report.html").render(
         result=result,
         remarks=remarks(result),
-        scores=[(name, show_number(value), meanings.get(name, "")) for name, value in result.scores.items()],
+        scores=[(name, show_number(value), _meaning(name, result.protocol)) for name, value in result.scores.items()],
         figures=[(title, caption, *_picture(figure)) for title, caption, figure in _figures(result, policy)],
     )
 
@@ -63,6 +62,14 @@ def remarks(result: Result) -> list[str]:
 
 def show_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _meaning(score: str, protocol: str) -> str:
+    if score.startswith("observation_"):
+        return f"{score.removeprefix('observation_')}, over the whole observation"
+    if score.startswith("particle_"):
+        return "the geometry paper's particle estimate; not in nats"
+    return _COVERAGE[protocol] if score == "coverage" else _MEANINGS[score]
 
 
 def _figures(result: Result, policy: Any) -> list[Any]:

@@ -101,7 +101,7 @@ def test_the_saved_policy_acts_as_the_trained_one(task, learner):
     encoded, starts, largest = env.reset(seed=0)[0], np.ones(8, dtype=bool), 0
     for _ in range(40):
         observation, info = env.unwrapped.simulation.observe()
-        action = runner(observation, encoded[:, env.skill_columns], info["features"], starts)
+        action = runner(observation, env.env._conditioner.current, info["features"], starts)
         trained_action = agent.algorithm.predict(encoded, deterministic=True)[0]
         np.testing.assert_allclose(action, agent.encoder.decode(trained_action, env._copy), atol=0.02)
         largest = max(largest, np.abs(action).max())
@@ -181,6 +181,16 @@ def test_symmetric_copies_stay_copies_under_mujocos_own_physics(name, task):
         np.testing.assert_allclose(symmetry.real_action(actions, copies), [action] * len(copies))
         observation = envs.step(actions)[0]
         np.testing.assert_allclose(observation, symmetry.observe(observation[0 * copies], copies), atol=2e-3)
+
+
+def test_a_critic_is_taught_the_features_in_the_order_that_it_sees_them():
+    env = make("servo", "WalkerFeetContact", 64, n_envs=64).training_env
+    env.reset(seed=0)
+    for _ in range(12):
+        encoded = env.step(env.action_space.sample())[0]
+        np.testing.assert_equal(encoded[:, 17:19], encoded[:, env.skill_columns])
+        np.testing.assert_equal(encoded[:, 21:23], encoded[:, env.feature_columns])
+    assert (encoded[:, 17] >= encoded[:, 18]).all()
 
 
 def test_with_symmetry_the_skill_is_always_ahead(encoder):

@@ -75,8 +75,10 @@ def test_only_successor_features_reach_skills_that_need_an_average(switch, suffi
     """The paper's central claim. A per-step distance is least at the nearer of 0 and 1, whatever the skill."""
     distances = {}
     for name in ("scopa", "uvfa"):
-        agent = make(name + suffix, switch, steps, **settings)
+        agent = make(name + suffix, switch, steps, sample_actions=True, **settings)
         agent.learn()
+        if not suffix:  # the features follow from the actions, so a model that has learned foresees them
+            assert agent.algorithm.forecast_error() < 0.5
         distances[name] = skillbench.evaluate(agent.policy(), switch).measurements["distance"][[1, 2, 3]]
     assert distances["scopa"].max() < 0.12, distances  # for the skills 0.3, 0.5 and 0.7
     assert distances["uvfa"][[0, 2]].min() > 0.22, distances

@@ -18,6 +18,10 @@ from skillbench.agents.scopa.replay import SequenceBuffer
 from skillbench.agents.training_env import TrainingEnv
 from skillbench.errors import SolverError
 
+FORECAST_STEPS = 15
+_FORECAST_CONTEXT = 5
+_FORECAST_EVERY = 100
+
 
 class AlgorithmSettings(UpdateSettings, LearnerSettings):
     sequences: int = Field(32, ge=1, le=4096, description="in each batch of the world model")
@@ -67,9 +71,12 @@ class WorldModelSCOPA(BaseAlgorithm):
         self._latent = torch.zeros(n, settings.latent, device=self.device)
         self._action = torch.zeros(n, len(self._limit), device=self.device)
         self._begin(np.ones(n, dtype=bool))
-        period = -1
+        period, logged = -1, self._n_updates
         while self.num_timesteps < total:
             callback.on_rollout_start()
+            if self._n_updates >= logged + log_interval:  # after the callbacks have seen it, since this clears it
+                logged = self._n_updates
+                self.dump_logs()
             before = self.num_timesteps
             if period != (period := before // n // settings.skill_period):
                 self.exploration_skill = self._draw_skills(n)
@@ -82,8 +89,6 @@ class WorldModelSCOPA(BaseAlgorithm):
                     int(before // settings.steps_per_update), int(self.num_timesteps // settings.steps_per_update)
                 ):
                     self.train()
-                    if self._n_updates % log_interval == 0:
-                        self.dump_logs()
         callback.on_training_end()
         return self
 
@@ -94,8 +99,16 @@ class WorldModelSCOPA(BaseAlgorithm):
         except SolverError as error:
             raise SolverError(f"{error} at step {self.num_timesteps:,}") from None
         self._n_updates += 1
+        if self._n_updates % _FORECAST_EVERY == 0 and len(self.replay_buffer) >= _FORECAST_CONTEXT + FORECAST_STEPS:
+            figures["forecast_error"] = self.forecast_error()
         for name, value in figures.items():
-            self.logger.record(f"train/{name}", value)
+            if value is not None:
+                self.logger.record(f"train/{name}", value)
+
+    def forecast_error(self, ahead: int = FORECAST_STEPS, sequences: int = 256) -> float | None:
+        """How well the world model foresees the features of stored experience. Their mean scores 1."""
+        experience = self.replay_buffer.sample(sequences, _FORECAST_CONTEXT + ahead, self.device)
+        return self.policy.model.forecast_error(experience, ahead)
 
     def dump_logs(self) -> None:
         self.logger.record("time/total_timesteps", self.num_timesteps)

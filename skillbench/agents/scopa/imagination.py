@@ -63,7 +63,7 @@ class Imagination(nn.Module):
         return self._optimisers | {"multiplier": self.objective.optimiser}
 
     def update(self, experience: Experience, skill: Tensor) -> dict[str, float]:
-        """Fit the model to `experience`, then the rest to rollouts from its states, one for each of the (N, d) skills."""
+        """Fit the model to `experience`, then the rest to one imagined rollout for each of the (N, d) skills."""
         device, settings = skill.device, self.settings
         halved = settings.bfloat16 and fast_dtype(device) is torch.bfloat16
         with torch.autocast(device.type, torch.bfloat16, enabled=halved):

@@ -21,8 +21,6 @@ class Corner(NamedTuple):
 
 # Table D.3, with the multipliers of tables E.8 and E.10.
 SCOPA, FIXED_LAMBDA, SEP_Z, UVFA = Corner(True, None), Corner(True, 0.5), Corner(False, None), Corner(False, 0.66)
-_LEARNED_START = 0.9
-"""An untrained policy misses every skill, so that is where equation 3 would take the multiplier anyway."""
 
 
 class ObjectiveSettings(Settings):
@@ -47,7 +45,7 @@ class SkillObjective(nn.Module):
         """How many cumulants there are."""
         self.register_buffer("centre", torch.tensor((low + high) / 2, dtype=torch.float32))
         self.register_buffer("half_range", torch.tensor((high - low) / 2, dtype=torch.float32))
-        self._start = settings.multiplier or corner.fixed_multiplier or _LEARNED_START
+        self._start = settings.multiplier or corner.fixed_multiplier or 0.5
         self.network = MLP(len(low), 1, width=8, depth=1, output_gain=0.01)  # table E.4: it sees only the skill
         self.optimiser = torch.optim.Adam(self.network.parameters(), settings.multiplier_learning_rate)
 

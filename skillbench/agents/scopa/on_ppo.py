@@ -1,5 +1,6 @@
 """`scopa-ppo` and its ablations: SCOPA's objective, with the batched simulator in place of imagination."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
@@ -11,13 +12,14 @@ from skillbench.agents.model_free import ModelFree, ModelFreeSettings
 from skillbench.agents.ppo import BatchedPPO, Rollout, standardise
 from skillbench.agents.scopa.objective import FIXED_LAMBDA, SCOPA, SEP_Z, UVFA, ObjectiveSettings, SkillObjective
 from skillbench.agents.training_env import TrainingEnv
+from skillbench.tasks import Task
 
 
 class ConstrainedPPO(BatchedPPO):
     """The critic's first head is the value. The rest are the sums of the objective's cumulants."""
 
     def __init__(self, env: VecEnv, settings: Any, objective: SkillObjective, layout: TrainingEnv, seed: int) -> None:
-        self.objective, self._layout, self._nudge = objective, layout, settings.nudge
+        self.objective, self._layout = objective, layout
         heads = 1 + objective.size
         super().__init__(env, settings, inputs=layout.n_inputs, heads=heads, seed=seed, device=settings.device)
 
@@ -30,9 +32,7 @@ class ConstrainedPPO(BatchedPPO):
     def advantages(self, rollout: Rollout, values: Tensor, returns: Tensor) -> Tensor:
         """Each term of equation 4, less the critic's own estimate of it. Standardised, they need no common unit."""
         objective, skill = self.objective, rollout.observations[..., self._layout.skill_columns]
-        # The norm of a whole sampled return would also charge for its noise, and so favour features that never vary.
-        nudged = values.lerp(returns, self._nudge)
-        expected, reached = objective.distance(values[..., 1:]), objective.distance(nudged[..., 1:])
+        expected, reached = objective.distance(values[..., 1:]), objective.distance(returns[..., 1:])
         objective.update_multiplier(skill, expected)
         self.logger.record("train/multiplier", objective.multiplier(skill).mean().item())
         performance = super().advantages(rollout, values, returns)
@@ -41,13 +41,21 @@ class ConstrainedPPO(BatchedPPO):
 
 class ScopaPPOSettings(ObjectiveSettings, ModelFreeSettings):
     learner: Literal["ppo"] = Field("ppo", description="ppo alone")
-    nudge: float = Field(1.0, gt=0, le=1, description="how far toward its return the critic's estimate is moved")
 
 
 class ScopaPPO(ModelFree):
     Settings = ScopaPPOSettings
     corner = SCOPA
-    tuned = {"control": {"multiplier_cap": 0.9, "multiplier_learning_rate": 0.02, "sample_actions": True}}
+    tuned = {
+        "control": {"multiplier_cap": 0.92, "multiplier_learning_rate": 0.02, "entropy": 0.003},
+        "Ant": {"multiplier_cap": 0.7, "sample_actions": True},
+        "Humanoid": {"multiplier_cap": 0.8},
+    }
+
+    @classmethod
+    def defaults(cls, task: Task, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        # An untrained policy misses every skill, and PPO updates the multiplier too seldom to learn that in time.
+        return {"multiplier": cls.corner.fixed_multiplier or 0.9} | super().defaults(task, chosen)
 
     def build(self, env: VecEnv) -> ConstrainedPPO:
         torch.manual_seed(self.job.seed)

@@ -9,7 +9,7 @@ from skillbench.agents.scopa.world_model import Experience
 
 
 class SequenceBuffer:
-    """A ring for each environment. Each has its own position, since an episode's end adds two states: last and first."""
+    """A ring for each environment. Each has its own position, since an episode's end adds two states."""
 
     def __init__(self, capacity: int, n_envs: int, observations: int, actions: int, features: int) -> None:
         self._splits = [observations, actions, 1, features, 1, 1]

@@ -137,6 +137,20 @@ class WorldModel(nn.Module):
             posteriors.append(posterior)
         return torch.stack(latents), torch.stack(posteriors)
 
+    @torch.no_grad()
+    def forecast_error(self, experience: Experience, ahead: int) -> float | None:
+        """The squared error of the last features when imagined from `ahead` steps before, over that of their mean.
+
+        Below 1, the model knows something. None if every sequence crosses into another episode, or nothing varies.
+        """
+        latent = self.filter(Experience(*(field[:-ahead] for field in experience)))[0][-1]
+        for action in experience.action[-ahead:]:
+            latent = self.dynamics.imagine(latent, action)
+        unbroken = ~experience.first[-ahead:].bool().any(0)
+        imagined, real = self.predict(latent)[1][unbroken], experience.features[-1, unbroken]
+        ratio = (imagined - real).square().sum() / (real - real.mean(0)).square().sum()
+        return ratio.item() if ratio.isfinite() else None
+
     def loss(self, experience: Experience) -> tuple[Tensor, Tensor]:
         """The scalar loss, and the latent states."""
         dynamics = self.dynamics
