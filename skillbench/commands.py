@@ -119,11 +119,12 @@ def _seed(arguments: Namespace) -> int:
 
 
 def _env_options(arguments: Namespace) -> dict[str, Any]:
-    """A value that starts like a JSON number or list is read as JSON. Any other is text."""
+    """A .json file, or a value that starts like a number or list, is read as JSON. Any other is text."""
     from skillbench.results import parse_json
 
     options = {}
     for name, text in arguments.env:
+        json_file = text.startswith("@") and text.lower().endswith(".json")
         if text.startswith("@"):
             path = Path(text[1:]).expanduser()
             try:
@@ -132,7 +133,7 @@ def _env_options(arguments: Namespace) -> dict[str, Any]:
                 text = path.read_text(encoding="utf-8-sig")
             except UnicodeDecodeError:
                 raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-        options[name] = parse_json(text, f"--env {name}") if re.match(r"\s*[-\d\[]", text) else text
+        options[name] = parse_json(text, f"--env {name}") if json_file or re.match(r"\s*(-|\.?\d|\[)", text) else text
     return options
 
 

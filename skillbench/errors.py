@@ -27,10 +27,11 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
-    """`value` as an int, if it is a whole number in range."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if number >= least and (most is None or number <= most):
-            return number
-    bounds = f"of {least} or more" if most is None else f"from {least} to {most:,}"
-    raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")
+    """A whole number in the closed range."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{name} must be a whole number, got {value!r}")
+    number = int(value)
+    if number < least or (most is not None and number > most):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be {allowed}, got {number}")
+    return number

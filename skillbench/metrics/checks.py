@@ -1,6 +1,6 @@
 """Turns a caller's input into float64 arrays, or says which entry is wrong."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,10 @@ def finite(name: str, values: ArrayLike, shape: Shape) -> np.ndarray:
     except (TypeError, ValueError):
         raise InputError(f"{name} must be numbers of shape {wanted}, with rows of equal length") from None
     if array.dtype.kind not in "biuf":
+        entries = np.array(values, dtype=object)
+        if entries.ndim and (wrong := ~np.vectorize(is_number, otypes=[bool])(entries)).any():
+            entry, index = place(name, wrong)
+            raise InputError(f"{entry} is {entries[index]!r:.40}; {name} must be real numbers")
         raise InputError(f"{name} must be real numbers of shape {wanted}, got {type(values).__name__}")
     if array.ndim != len(shape) or any(
         isinstance(length, int) and length != actual for length, actual in zip(shape, array.shape, strict=True)
@@ -82,14 +86,3 @@ def cost_matrix(cost: ArrayLike | None, rows: int, columns: int) -> np.ndarray |
 def is_number(value: object) -> bool:
     """Whether `value` is a real Python or NumPy scalar, and no boolean."""
     return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def integer(name: str, value: object, least: int, most: int | None = None) -> int:
-    """A whole number in the closed range."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise InputError(f"{name} must be a whole number, got {value!r}")
-    number = int(value)
-    if number < least or (most is not None and number > most):
-        allowed = f"at least {least}" if most is None else f"from {least} to {most:,}"
-        raise InputError(f"{name} must be {allowed}, got {number}")
-    return number

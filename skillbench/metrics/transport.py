@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skillbench.errors import InputError, SolverError
+from skillbench.errors import InputError, SolverError, whole_number
 from skillbench.metrics import checks
 
 MAX_ITERATIONS = 10_000_000
@@ -68,7 +68,7 @@ def wasserstein(
     matrix = checks.cost_matrix(cost, len(source), len(target))
     if not checks.is_number(order) or not 1 <= order < np.inf:
         raise InputError(f"order must be a finite number of at least 1, got {order!r}")
-    iterations = checks.integer("max_iterations", max_iterations, 1)
+    iterations = whole_number("max_iterations", max_iterations, 1)
     # Scaling first keeps a high power from overflowing.
     scale = 1.0 if matrix is None else matrix.max() or 1.0
     powers = None if matrix is None else (matrix / scale) ** order

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skillbench.errors import InputError
+from skillbench.errors import InputError, whole_number
 from skillbench.metrics import checks
 from skillbench.metrics.information import divergences
 from skillbench.polytope.mdp import MDP
@@ -58,10 +58,10 @@ def cluster() -> MDP:
 
 def random(states: int = 4, actions: int = 3, mdp_seed: int = 0) -> MDP:
     """Each state and action has its own next-state distribution, drawn uniformly from the simplex."""
-    states, actions = checks.integer("states", states, 1), checks.integer("actions", actions, 1)
+    states, actions = whole_number("states", states, 1), whole_number("actions", actions, 1)
     if states * actions * states > MAX_ENTRIES:
         raise InputError(f"states={states} and actions={actions} need more than {MAX_ENTRIES:,} transition entries")
-    generator = np.random.default_rng(checks.integer("mdp_seed", mdp_seed, 0))
+    generator = np.random.default_rng(whole_number("mdp_seed", mdp_seed, 0))
     return MDP(generator.dirichlet(np.ones(states), (states, actions)), _uniform(states), GAMMA)
 
 

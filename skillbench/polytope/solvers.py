@@ -44,7 +44,7 @@ def _on_support(mdp: MDP, weights: np.ndarray, exhaustive: bool) -> Skills:
 
 
 def _fixed_count(mdp: MDP, n_skills: int | None) -> int:
-    return checks.integer("n_skills", n_skills or mdp.n_states, 1, MAX_SKILLS)
+    return errors.whole_number("n_skills", n_skills or mdp.n_states, 1, MAX_SKILLS)
 
 
 def _misl(mdp: MDP, n_skills: int | None, cost: np.ndarray | None) -> Skills:
@@ -87,6 +87,6 @@ def solve(mdp: MDP, name: str, n_skills: int | None = None, cost: ArrayLike | No
     solver = SOLVERS.get(str(name).lower())
     if solver is None:
         raise errors.unknown("solver", name, SOLVERS)
-    count = None if n_skills is None else checks.integer("n_skills", n_skills, 1)
+    count = None if n_skills is None else errors.whole_number("n_skills", n_skills, 1)
     matrix = mdp.cost if cost is None else transport_cost(cost, mdp.n_states)
     return solver(mdp, count, checks.cost_matrix(matrix, mdp.n_states, mdp.n_states))
