@@ -1,7 +1,7 @@
 """Times SkillBench beside its peers, and prints the tables of docs/speed.md. Run it on an idle machine.
 
 pip install ".[benchmarks]"
-python benchmarks/speed.py [vector] [widths] [single] [training] [commands]
+python benchmarks/speed.py [vector] [widths] [single] [perturbed] [training] [world_model] [commands]
 """
 
 import os
@@ -17,6 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 import skillbench
+from skillbench.tasks import TASKS, AdaptationTask
 
 CORES = 2
 ROUNDS = 3
@@ -107,6 +108,38 @@ def single() -> None:
         row(task, *ratios(*rates([stepper(env) for env in envs], envs[0].action_space, None, 0.4)))
 
 
+def perturbed() -> None:
+    header("256 envs", "Its base", "Perturbed")
+    for task in TASKS.values():
+        if isinstance(task, AdaptationTask):
+            envs = [batched(task.base, 256), batched(task.name, 256)]
+            base, changed = rates([each.step for each in envs], envs[0].single_action_space, 256, 0.6)
+            row(task.name, base, f"{changed:,.0f} ({changed / base:.0%})")
+
+
+def world_model() -> None:
+    import torch
+
+    from skillbench.agents.base import Job
+    from skillbench.agents.scopa.dreaming import Scopa
+
+    def updates(threads: int, count: int, **settings: Any) -> str:
+        agent = Scopa(Job("scopa", task, 2048), Scopa.configure(task, settings))
+        agent.learn()  # within the warm-up, so this only fills the buffer
+        torch.set_num_threads(threads)
+        agent.algorithm.train()
+        start = time.perf_counter()
+        for _ in range(count):
+            agent.algorithm.train()
+        return f"{count / (time.perf_counter() - start):.3g}"
+
+    task = skillbench.get_task("WalkerFeetContact")
+    header("`scopa`, updates a second", "One core", "Two cores", "Two, without bfloat16")
+    for preset, count in (("laptop", 25), ("paper", 1)):
+        cases = (1, True), (CORES, True), (CORES, False)
+        row(f"`preset={preset}`", *(updates(n, count, preset=preset, bfloat16=half) for n, half in cases))
+
+
 def training() -> None:
     """Both sides have `servo`'s networks, batch, epochs and 256 environments. Stock PPO steps Gymnasium's twin."""
     import torch
@@ -114,6 +147,7 @@ def training() -> None:
     from stable_baselines3.common.env_util import make_vec_env
 
     from skillbench.agents.base import Job
+    from skillbench.agents.scopa.on_ppo import ScopaPPO
     from skillbench.agents.servo import Servo
 
     def rate(learn: Callable[[int], Any], steps: int) -> float:
@@ -122,8 +156,8 @@ def training() -> None:
         learn(steps)
         return steps / (time.perf_counter() - start)
 
-    def ours(task: Any, **settings: Any) -> float:
-        model = Servo(Job("servo", task, task.budget, threads=CORES), Servo.configure(task, settings)).algorithm
+    def ours(kind: Any, task: Any, **settings: Any) -> float:
+        model = kind(Job("", task, task.budget, threads=CORES), kind.configure(task, settings)).algorithm
         return rate(lambda steps: model.learn(steps, reset_num_timesteps=False), 12 * 8192)
 
     def stock(task: Any) -> float:
@@ -140,9 +174,9 @@ def training() -> None:
         return rate(lambda steps: model.learn(steps, reset_num_timesteps=False), 3 * 8192)
 
     torch.set_num_threads(CORES)
-    header("Training", "Stock SB3 PPO", "`servo`", "without bfloat16")
+    header("Training", "Stock SB3 PPO", "`servo`", "without bfloat16", "`scopa-ppo`")
     for task in map(skillbench.get_task, TWINS):
-        row(task.name, *ratios(stock(task), ours(task), ours(task, bfloat16=False)))
+        row(task.name, *ratios(stock(task), ours(Servo, task), ours(Servo, task, bfloat16=False), ours(ScopaPPO, task)))
 
 
 def commands() -> None:
@@ -166,6 +200,8 @@ def commands() -> None:
 
 if __name__ == "__main__":
     # Commands come first: a child's peak memory counts that of the process which started it.
-    sections = {section.__name__: section for section in (commands, vector, widths, single, training)}
+    sections = {
+        section.__name__: section for section in (commands, vector, widths, single, perturbed, training, world_model)
+    }
     for name in sys.argv[1:] or sections:
         sections[name]()

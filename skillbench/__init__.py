@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "SkillBenchError", "evaluate", "get_task", "load", "register_control_task"]
 
 _LAZY = {"evaluate": "skillbench.evaluation", "load": "skillbench.storage"}
-_SUBMODULES = ("metrics", "policy", "polytope", "sb3", "wrappers")
+_SUBMODULES = ("hierarchy", "metrics", "policy", "polytope", "sb3", "wrappers")
 
 
 def __getattr__(name: str) -> Any:

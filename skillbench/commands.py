@@ -36,6 +36,7 @@ def list_command(arguments: Namespace) -> None:
         ("Agent", "Fits", "Idea"), [(name, ", ".join(row.classes), row.summary) for name, row in agents.AGENTS.items()]
     )
     print("\nDiscovery agents run on the features of control tasks too, unranked.")
+    print("An adaptation task scores a policy of its base task: skillbench evaluate RUN WalkerFriction")
 
 
 def run_command(arguments: Namespace) -> None:

@@ -41,6 +41,12 @@ def reads_features(policy: object) -> bool:
     return hasattr(policy, "act") and bool(getattr(policy, "reads_features", True))
 
 
+def check_fit(policy: object, task: object, environment: Any) -> None:
+    """Let a policy that knows where it can run refuse this task."""
+    if hasattr(policy, "check"):
+        policy.check(task, environment.observation_space, environment.action_space)
+
+
 class Runner:
     """Drives either kind of policy over a fixed set of rows, and keeps its memory and noise."""
 

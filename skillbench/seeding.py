@@ -19,6 +19,7 @@ class Stream(IntEnum):
     EPISODES = 3
     POLICY = 4
     ESTIMATORS = 5
+    CONTROLLER = 6
 
 
 def generator(seed: int, stream: Stream, *index: int) -> np.random.Generator:

@@ -51,6 +51,22 @@ class ControlTask(Task):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AdaptationTask(ControlTask):
+    """A control task in a changed world. Policies are trained on its base, and only scored here."""
+
+    family = "adaptation"
+
+    base: str
+    keyword: str | None = None
+    """The option that sets the level of the change. A task without one is scored by the hierarchical protocol."""
+    levels: tuple[float, ...] = ()
+    neutral: float = 0.0
+    """The level at which it equals its base."""
+    by_distance: bool = False
+    """Whether an episode scores the metres that it gained, where standing still would earn the most return."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class DiscoveryTask(Task):
     family = "discovery"
 
@@ -125,6 +141,17 @@ def _control(
     return task
 
 
+def _adaptation(name: str, base: str, change: str, summary: str, **rest: Any) -> None:
+    inherited = vars(TASKS[base]) | {"name": name, "summary": f"those of {base}, {summary}"}
+    inherited["simulation"] = "skillbench.envs.locomotion:Perturbed"
+    inherited["options"] = {**inherited["options"], "change": change}
+    register(AdaptationTask(**inherited, base=base, **rest))
+
+
+def _levels(keyword: str, first: float, last: float, neutral: float) -> dict[str, Any]:
+    return {"keyword": keyword, "levels": tuple(np.linspace(first, last, 11).round(6).tolist()), "neutral": neutral}
+
+
 def _exact(name: str, example: str, summary: str, n_skills: int | None) -> None:
     register(
         ExactTask(
@@ -159,6 +186,16 @@ _control("AntAngle", "Ant", *_ANGLE, ranked=False)
 _control("HumanoidVelocity", "Humanoid", *_VELOCITY, ranked=False)
 _control("WalkerJump", "Walker", *_JUMP, ranked=False)
 _control("WalkerVelocity", "Walker", *_FORWARD_VELOCITY, ranked=False)
+
+_adaptation(
+    "HumanoidHurdles", "HumanoidJump", "Hurdles", "over hurdles", **_levels("height", 0, 0.5, 0), by_distance=True
+)
+_adaptation(
+    "HumanoidMotorFailure", "HumanoidFeetContact", "MotorFailure", "with a weak knee", **_levels("damage", 0, 1, 0)
+)
+_adaptation("AntGravity", "AntFeetContact", "Gravity", "in other gravity", **_levels("gravity", 0.5, 3, 1))
+_adaptation("WalkerFriction", "WalkerFeetContact", "Friction", "on other ground", **_levels("friction", 0, 5, 1))
+_adaptation("AntObstacle", "AntVelocity", "Wall", "round a wall")
 
 register(
     DiscoveryTask(

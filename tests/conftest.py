@@ -75,11 +75,15 @@ class Counter(Simulation):
     def outcome(self):
         return np.ones(self.n), self.action > 0.5
 
+    def observation(self):
+        return self.count
+
     def features(self):
         return self.count
 
     def observe(self):
-        return self.count[:, None].astype(np.float32), {"features": self.features()[:, None].astype(np.float32)}
+        info = {"features": self.features()[:, None].astype(np.float32), "position": np.zeros((self.n, 2))}
+        return self.observation()[:, None].astype(np.float32), info
 
     def render(self, row):
         raise NotImplementedError

@@ -49,6 +49,8 @@ def test_every_documented_command_parses(root):
 
 
 def test_links_lead_somewhere(root):
-    links = [(page, to) for page in pages(root) for to in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    links = [
+        (page, to) for page in pages(root) for to in re.findall(r"(?<!\")\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
     assert len(links) > 30
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []

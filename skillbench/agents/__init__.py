@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from skillbench.errors import InputError, unknown
-from skillbench.tasks import Task
+from skillbench.tasks import AdaptationTask, Task
 
 if TYPE_CHECKING:
     from skillbench.agents.base import Agent
@@ -60,6 +60,11 @@ def get_name(name: str) -> str:
 def get_agent(name: str, task: Task) -> "type[Agent]":
     """The class that runs the agent `name` on `task`."""
     classes = AGENTS[get_name(name)].classes
+    if isinstance(task, AdaptationTask):
+        raise InputError(
+            f"{task.name} is for scoring, not training: `skillbench run {name} {task.base}`, "
+            f"then `skillbench evaluate RUN {task.name}`"
+        )
     if task.family not in classes:
         fitting = ", ".join(other for other, row in AGENTS.items() if task.family in row.classes)
         raise InputError(f"the agent {name} does not fit {task.name}; these do: {fitting}")

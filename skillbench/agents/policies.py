@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from skillbench.agents.encoding import Encoder
 from skillbench.errors import InputError
 from skillbench.policy import Inputs
-from skillbench.tasks import Task
+from skillbench.tasks import AdaptationTask, ControlTask, Task
 
 INPUT_CLIP = 8.0
 """Normalised inputs are clipped to this many standard deviations."""
@@ -63,6 +63,8 @@ class ActingPolicy(SavedPolicy):
 
     def check(self, task: Task, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         mine = self.domain
+        if isinstance(task, AdaptationTask) and mine.task != task.base:
+            raise InputError(f"{task.name} takes a policy trained on {task.base}, and this one is of {mine.task}")
         if mine.body != (task.robot or task.name):
             raise InputError(f"this policy drives {mine.body} (it was trained on {mine.task}), not {task.name}")
         same_skills = mine.features == feature_name(task) if mine.features else True
@@ -170,7 +172,7 @@ KINDS = {
 
 def feature_name(task: Task) -> str | None:
     """What a control task's skills are targets for."""
-    if task.family != "control":
+    if not isinstance(task, ControlTask):
         return None
     features = task.options["features"]
     return features if isinstance(features, str) else task.name

@@ -26,11 +26,17 @@ class Servo(ModelFree):
     Settings = ServoSettings
     tuned = {
         "Walker": {"weight": 24.0},
-        "Humanoid": {"weight": 30.0},
-        "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5},
+        "Humanoid": {"weight": 30.0, "ramp": 0.4, "start": 0.3},
+        "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5, "sample_actions": True},
         "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
         "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
-        "AntVelocity": {"weight": 60.0, "horizon": 4.0},
+        "AntVelocity": {
+            "weight": 60.0,
+            "horizon": 4.0,
+            "alive": 0.25,
+            "initial_log_std": -1.2,
+            "sample_actions": False,
+        },
     }
 
     def encoder_options(self) -> dict[str, Any]:

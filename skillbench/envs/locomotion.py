@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from skillbench.envs.camera import Camera
 from skillbench.envs.features import FEATURES, FeatureFunction
+from skillbench.envs.perturbations import PERTURBATIONS, Perturbation
 from skillbench.envs.physics import RobotBatch, robot_spec
 from skillbench.envs.robots import get_robot
-from skillbench.envs.simulation import Simulation
+from skillbench.envs.simulation import Simulation, check_options, parameters
 from skillbench.errors import InputError, unknown
 
 
@@ -25,6 +27,7 @@ class Locomotion(Simulation):
         robot: str,
         features: str | FeatureFunction = "position",
         integrator: str = "implicitfast",
+        perturbations: Sequence[Perturbation] = (),
     ) -> None:
         super().__init__(n)
         if not callable(features) and features not in list(FEATURES):
@@ -32,7 +35,12 @@ class Locomotion(Simulation):
         self._features = features if callable(features) else FEATURES[features]
         self._users_features = callable(features)
         self.robot = get_robot(robot)
-        self.body = RobotBatch(self.robot, robot_spec(self.robot, integrator), n, threads)
+        if not isinstance(perturbations, list | tuple) or not all(map(callable, perturbations)):
+            raise InputError(f"perturbations must be a list such as [Friction(0.5)], not {perturbations!r}")
+        spec = robot_spec(self.robot, integrator)
+        for perturb in perturbations:
+            perturb(spec)
+        self.body = RobotBatch(self.robot, spec, n, threads)
         self.frames_per_second = 1 / self.body.dt
 
         self._action_limit = float(self.body.model.actuator_ctrlrange.max())
@@ -90,6 +98,19 @@ class Locomotion(Simulation):
         reward = robot.forward_weight * speed - robot.action_cost * np.vecdot(ctrl, ctrl)
         np.add(reward, robot.alive_bonus, out=reward, where=healthy)
         return reward, ~healthy
+
+
+class Perturbed(Locomotion):
+    """An adaptation task: the keywords of one named perturbation stand beside the robot's own."""
+
+    def __init__(self, n: int, threads: int | None, *, change: str, **options: Any) -> None:
+        kind = PERTURBATIONS[change]
+        check_options(options, Locomotion, kind)
+        own = kind(**{name: options.pop(name) for name in parameters(kind) if name in options})
+        further = options.pop("perturbations", ())
+        super().__init__(
+            n, threads, perturbations=[own, *further] if isinstance(further, list | tuple) else further, **options
+        )
 
 
 class Roaming(Locomotion):

@@ -78,7 +78,8 @@ def create(simulation: str, n: int, threads: int | None, options: Mapping[str, A
     if threads is not None:
         whole_number("threads", threads, 1, MAX_THREADS)
     factory = pkgutil.resolve_name(simulation)
-    check_options(factory, options)
+    if not inspect.getfullargspec(factory).varkw:  # one that takes any keyword checks them itself
+        check_options(options, factory)
     return factory(n, threads, **options)
 
 
@@ -92,12 +93,13 @@ def for_task(task: Task, n: int, threads: int | None, options: Mapping[str, Any]
     return simulation
 
 
-def check_options(factory: Callable[..., Any], options: Iterable[str]) -> None:
-    """Refuse a keyword that `factory` does not take."""
-    parameters = inspect.signature(factory).parameters.values()
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return
-    known = [parameter.name for parameter in parameters if parameter.name not in ("n", "threads")]
+def parameters(factory: Callable[..., Any]) -> list[str]:
+    return [name for name in inspect.signature(factory).parameters if name not in ("n", "threads")]
+
+
+def check_options(options: Iterable[str], *factories: Callable[..., Any]) -> None:
+    """Refuse a keyword that none of `factories` takes."""
+    known = [name for factory in factories for name in parameters(factory)]
     for name in options:
         if name not in known:
             raise unknown("environment option", name, known)

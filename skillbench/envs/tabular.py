@@ -19,7 +19,7 @@ class Tabular(Simulation):
         super().__init__(n)
         if example not in list(EXAMPLES):
             raise unknown("example MDP", example, EXAMPLES)
-        check_options(EXAMPLES[example], options)
+        check_options(options, EXAMPLES[example])
         self.mdp = EXAMPLES[example](**options)
         self.n_features, self._n_actions, _ = self.mdp.transitions.shape
         self.observation_space = spaces.Discrete(self.n_features)

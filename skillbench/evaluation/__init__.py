@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 
 from skillbench.errors import InputError, whole_number
-from skillbench.evaluation import control, discovery, exact
+from skillbench.evaluation import control, discovery, exact, few_shot, hierarchical
 from skillbench.evaluation.episodes import Progress, Trial
 from skillbench.policy import reads_features
 from skillbench.skills import OneHot
-from skillbench.tasks import ControlTask, DiscoveryTask, ExactTask, Task, get_task
+from skillbench.tasks import AdaptationTask, ControlTask, DiscoveryTask, ExactTask, Task, get_task
 
-VERSIONS = {"control": control.VERSION, "discovery": discovery.VERSION, "exact": exact.VERSION}
+VERSIONS = {
+    "control": control.VERSION,
+    "discovery": discovery.VERSION,
+    "exact": exact.VERSION,
+    "few-shot": few_shot.VERSION,
+    "hierarchical": hierarchical.VERSION,
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,10 @@ def evaluate(
         standard = int(np.count_nonzero(measurements["weights"])) <= (task.n_skills or 0)
     elif hasattr(policy, "policies") and not (hasattr(policy, "act") or callable(policy)):
         raise InputError(f"these skills are for a tabular task, not {task.name}")
+    elif isinstance(task, AdaptationTask):
+        protocol, measure = ("few-shot", few_shot.measure) if task.keyword else ("hierarchical", hierarchical.measure)
+        skills = skill_space(policy, task, n_skills)
+        measurements, standard = measure(policy, trial, skills.grid(quick)), skills is task.skills
     elif isinstance(skills := skill_space(policy, task, n_skills), OneHot):
         protocol, measurements = "discovery", discovery.measure(policy, trial, skills.size)
         standard = isinstance(task, DiscoveryTask) and skills.size == task.skills.size
@@ -90,15 +100,15 @@ def score(
     task = get_task(task)
     if protocol == "control" and isinstance(task, ControlTask):
         return control.score(measurements, task)
-    if protocol == "discovery":
-        return discovery.score(measurements)
+    if plain := {"discovery": discovery, "few-shot": few_shot, "hierarchical": hierarchical}.get(protocol):
+        return plain.score(measurements)
     if protocol == "exact" and isinstance(task, ExactTask):
         return exact.score(measurements, Trial(task, env_options=env_options or {}).simulation(1).mdp)
     raise InputError(f"{task.name} has no protocol {protocol!r}")
 
 
 def skill_space(policy: Any, task: Any, n_skills: int | None = None) -> Any:
-    """The skills that `policy` is asked for on a control or discovery task."""
+    """The skills that `policy` is asked for on any task but a tabular one."""
     own = getattr(policy, "n_skills", None)
     if own is not None and n_skills not in (None, own):
         raise InputError(f"n_skills is {n_skills}, but the policy has {own} skills")

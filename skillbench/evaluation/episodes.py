@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from skillbench.envs.simulation import Simulation, for_task
 from skillbench.errors import InputError
-from skillbench.policy import PolicyLike, Runner
+from skillbench.policy import PolicyLike, Runner, check_fit
 from skillbench.seeding import Stream, generator
 from skillbench.tasks import Task
 
@@ -35,6 +35,11 @@ class Trial:
     def simulation(self, n: int) -> Any:
         return for_task(self.task, n, self.threads, self.env_options)
 
+    def part(self, index: int, count: float) -> Progress | None:
+        """The progress of one of `count` equal parts of the work."""
+        whole = self.progress
+        return (lambda share: whole((index + share) / count)) if whole else None
+
 
 class States(NamedTuple):
     """The states that some episodes have just reached. A start has step 0. A diverged state is never reported."""
@@ -43,6 +48,7 @@ class States(NamedTuple):
     step: np.ndarray
     observation: np.ndarray
     features: np.ndarray
+    position: np.ndarray
     reward: np.ndarray
 
 
@@ -53,13 +59,13 @@ class Episodes:
     end however long the others last.
     """
 
-    def __init__(self, policy: PolicyLike, skills: np.ndarray, trial: Trial) -> None:
-        self._runner = Runner(policy, generator(trial.seed, Stream.POLICY))
+    def __init__(self, policy: PolicyLike, skills: np.ndarray, trial: Trial, *stream: int) -> None:
+        """Another `stream` gives other starts and other noise."""
+        self._runner, self._stream = Runner(policy, generator(trial.seed, Stream.POLICY, *stream)), stream
         self._skills, self._trial = skills, trial
         waves = math.ceil(len(skills) / MAX_ROWS)
         self.simulation: Simulation = trial.simulation(math.ceil(len(skills) / waves))
-        if hasattr(policy, "check"):
-            policy.check(trial.task, self.simulation.observation_space, self.simulation.action_space)
+        check_fit(policy, trial.task, self.simulation)
         self.diverged = np.zeros(len(skills), dtype=bool)
 
     def __iter__(self) -> Iterator[States]:
@@ -74,14 +80,19 @@ class Episodes:
         episode, step = np.zeros((2, simulation.n), dtype=int)
         running = np.zeros(simulation.n, dtype=bool)
         begun = 0
+
+        def states(rows: np.ndarray, reward: np.ndarray) -> States:
+            return States(*(x[rows] for x in (episode, step, observation, info["features"], info["position"], reward)))
+
         while begun < total or running.any():
             fresh = np.flatnonzero(~running)[: total - begun]
             if len(fresh):
                 episode[fresh], step[fresh], running[fresh] = np.arange(begun, begun + len(fresh)), 0, True
                 begun += len(fresh)
-                simulation.restart(fresh, [generator(trial.seed, Stream.EPISODES, i) for i in episode[fresh].tolist()])
+                starts = [generator(trial.seed, Stream.EPISODES, *self._stream, i) for i in episode[fresh].tolist()]
+                simulation.restart(fresh, starts)
                 observation, info = simulation.observe()
-                yield States(episode[fresh], step[fresh], observation[fresh], info["features"][fresh], 0.0 * fresh)
+                yield states(fresh, np.zeros(simulation.n))
 
             actions = self._runner(observation, self._skills[episode], info["features"], step == 0)
             try:
@@ -92,8 +103,7 @@ class Episodes:
             observation, info = simulation.observe()
             step += running
             self.diverged[episode[running & simulation.diverged]] = True
-            rows = np.flatnonzero(running & ~simulation.diverged)
-            yield States(episode[rows], step[rows], observation[rows], info["features"][rows], reward[rows])
+            yield states(np.flatnonzero(running & ~simulation.diverged), reward)
             running &= ~terminated & (step < limit)
             if trial.progress:
                 trial.progress((begun - (1 - step[running] / limit).sum()) / total)

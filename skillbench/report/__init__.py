@@ -26,6 +26,12 @@ _MEANINGS = {
     "lsepin": "the least I(S;1_z) of any skill, in nats",
     "msepin": "the median I(S;1_z), in nats",
     "wsep": "Wasserstein distance, summed over ordered pairs of skills",
+    "adaptation": "mean return on fresh episodes after adapting; on hurdles, metres gained",
+    "kept_skill": "the same for the skill that was best before the change",
+    "gain": "their difference: what diversity bought",
+    "passed": "share of episodes that got past the wall",
+    "fixed_skill": "mean return of the best single skill",
+    "fixed_skill_passed": "share of its episodes that got past the wall",
     "mac": "mean distance from a missed vertex to the nearest skill; lower is better",
     "vertices": "share of the vertices found",
     "wac": "KL divergence from the nearest skill to the worst vertex; lower is better",
@@ -74,12 +80,16 @@ def _meaning(score: str, protocol: str) -> str:
 
 def _figures(result: Result, policy: Any) -> list[Any]:
     # Here, so that a command which is refused never waits for Matplotlib.
-    from skillbench.report import control, curve, discovery, geometry
+    from skillbench.report import adaptation, control, curve, discovery, geometry
 
     trial = Trial(get_task(result.task), result.evaluation_seed, threads=1, env_options=result.env_options)
     if result.protocol == "exact":
         measured = result.measurements
         return geometry.figures(trial.simulation(1).mdp, measured["occupancies"], measured["weights"])
+    if result.protocol == "few-shot":
+        return adaptation.few_shot_figures(result.measurements, trial.task)
+    if result.protocol == "hierarchical":
+        return adaptation.hierarchical_figures(result.measurements)
     family = control if result.protocol == "control" else discovery
     return [*family.figures(result.measurements, policy, trial), *curve.figures(result.curve)]
 

@@ -55,7 +55,7 @@ def switch(toy_task):
         0.1,
         features=lambda self: self.action > 0,
         outcome=lambda self: (-0.1 * (self.action > 0), self.count < 0),
-        observe=lambda self: (np.zeros((self.n, 1), np.float32), {"features": self.features()[:, None].astype("f")}),
+        observation=lambda self: 0 * self.count,
     )
 
 

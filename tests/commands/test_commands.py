@@ -85,6 +85,16 @@ def test_evaluate_keeps_a_policys_history_and_never_reuses_a_folder(walker, comm
     assert contents(second)["policy.safetensors"] == contents(walker)["policy.safetensors"]
 
 
+def test_a_run_is_scored_and_filmed_on_its_adaptation_task(walker, command):
+    assert command(f"evaluate {walker} WalkerFriction --quick --out scored")[0] == 0
+    result = Result.read(Path("scored/result.json"))
+    assert (result.trained_on, result.protocol) == ("WalkerFeetContact", "few-shot")
+    assert result.measurements["levels"] == [0, 1, 2.5, 5]
+    assert "Score by level" in Path("scored/report.html").read_text()
+    assert command(f"play {walker} --task WalkerFriction --env friction=0 --seconds 0.05 --out ice.gif")[0] == 0
+    assert len(imageio.mimread("ice.gif")) == 2
+
+
 def test_evaluate_scores_a_users_function(command):
     Path("still_policy.py").write_text("def policy(observation, skill):\n    return 0 * observation\n")
     status, output, _ = command("evaluate still_policy:policy TreeMaze --quick --out scored")
@@ -124,6 +134,10 @@ def test_evaluate_scores_a_users_function(command):
         ("evaluate {walker} AntFeetContact", "this policy drives Walker"),
         ("evaluate {walker} WalkerJump", "skills and observations of WalkerFeetContact"),
         ("evaluate {walker} PolytopeGrid", "not a policy that acts"),
+        ("evaluate {walker} AntGravity", "takes a policy trained on AntFeetContact"),
+        ("evaluate {walker} AntObstacle", "takes a policy trained on AntVelocity"),
+        ("evaluate {walker} WalkerFriction --env friction=6", "from 0 to 5"),
+        ("run servo WalkerFriction", "skillbench run servo WalkerFeetContact"),
         ("play {walker} --skill 0.5", "has 2 numbers"),
         ("play {walker} --skill 0.5,-1", "not between"),
         ("play {walker} --skill fast", "takes numbers"),
