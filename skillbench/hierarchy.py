@@ -73,13 +73,13 @@ class SkillSimulation(Simulation):
         self.diverged, self.n_features = self.robots.diverged, self.robots.n_features
         self.frames_per_second = self.robots.frames_per_second / hold
         self.action_space: Any = spaces.Box(task.skills.low.astype(np.float32), task.skills.high.astype(np.float32))
-        self.observation_space = spaces.Box(-np.inf, np.inf, (self.robots.observation_space.shape[0] + 2,))
+        self.observation_space = spaces.Box(-np.inf, np.inf, (spaces.flatdim(self.robots.observation_space) + 2,))
 
     def restart(self, rows: np.ndarray, generators: Sequence[np.random.Generator]) -> None:
         self.robots.restart(rows, generators)
         self._starts[rows], self._clock[rows] = True, 0
         if len(rows) == self.n:  # so that the environment's seed also fixes the policy's noise
-            self._runner = Runner(self._policy, generators[0].integers(2**62))
+            self._runner = Runner(self._policy, int(generators[0].integers(2**62)))
 
     def advance(self, actions: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         skills = np.clip(actions, self.action_space.low, self.action_space.high)

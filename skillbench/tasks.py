@@ -142,7 +142,7 @@ def _control(
 
 
 def _adaptation(name: str, base: str, change: str, summary: str, **rest: Any) -> None:
-    inherited = vars(TASKS[base]) | {"name": name, "summary": f"those of {base}, {summary}"}
+    inherited: dict[str, Any] = vars(TASKS[base]) | {"name": name, "summary": f"those of {base}, {summary}"}
     inherited["simulation"] = "skillbench.envs.locomotion:Perturbed"
     inherited["options"] = {**inherited["options"], "change": change}
     register(AdaptationTask(**inherited, base=base, **rest))

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from skillbench.agents.base import Job
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
 from skillbench.agents.networks import MLP, Normaliser, torch_threads
+from skillbench.agents.training_env import Step
 from skillbench.errors import SolverError
 from skillbench.skills import MAX_SKILLS, OneHot
 from skillbench.tasks import DiscoveryTask, Task
@@ -49,6 +51,7 @@ class DiscoverySettings(ModelFreeSettings):
     differences: bool = Field(False, description="pay the change in a state's reward, not its level")
     compass: bool = Field(False, description="the policy sees its skill as one of evenly spread directions")
     alive: float = Field(0.0, ge=0, description="paid for each step, in deviations of the reward")
+    effort: float = Field(0.0, ge=0, description="charged for the squared action, in the same unit")
 
 
 class Discovery(ModelFree):
@@ -67,7 +70,14 @@ class Discovery(ModelFree):
             "entropy": 0.05,
             "entropy_decay": 0.0,
         },
-        "AntXY": {"differences": True, "compass": True, "gamma": 0.99, "initial_log_std": -1.2},
+        "AntXY": {
+            "differences": True,
+            "compass": True,
+            "gamma": 0.99,
+            "initial_log_std": -1.4,
+            "effort": 0.1,
+            "entropy": 0.003,
+        },
         "off-policy": {"width": 64},
     }
 
@@ -143,7 +153,11 @@ class Discovery(ModelFree):
             if reward.shape != (len(before),) or not reward.isfinite().all():
                 raise SolverError(f"at step {self.steps:,} the rewards are not {len(before)} finite numbers")
             self._rewards.update(reward)
-            return self._rewards(reward[:, None])[:, 0] + settings.alive
+            return self._rewards(reward[:, None])[:, 0]
+
+    def step_reward(self, step: Step) -> np.ndarray:
+        """The task's own reward is never seen."""
+        return self.settings.alive - self.settings.effort * np.vecdot(step.action, step.action)
 
     def skill_space(self) -> OneHot:
         return OneHot(self.settings.n_skills)

@@ -11,6 +11,11 @@ from torch.nn import functional
 
 from skillbench.agents.policies import INPUT_CLIP, Layer
 
+_SETTLED = 10
+"""Batches after which a normaliser trusts its scale enough to tell an outlier."""
+_OUTLIER = 20.0
+"""In standard deviations."""
+
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware multiplies it natively. Emulated, it is far slower than float32."""
@@ -87,6 +92,9 @@ class Normaliser(nn.Module):
     @torch.no_grad()
     def update(self, batch: Tensor) -> None:
         batch = batch.reshape(-1, len(self.mean))
+        if self.batches >= _SETTLED:
+            # One robot whose physics is about to diverge would otherwise set the scale for the rest of the run.
+            batch = batch.clamp(self.mean - _OUTLIER * self.std, self.mean + _OUTLIER * self.std)
         self.batches += 1
         share = (1 / self.batches).clamp_min(self._least_share)
         mean = batch.mean(0)

@@ -26,7 +26,7 @@ from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
 
 Relabel = Callable[[Tensor, Tensor], Tensor]
-"""(n, size) observations and next observations -> (n,) rewards to learn from, in place of the environment's."""
+"""(n, size) observations and next observations -> (n,) rewards to learn from, on top of the environment's."""
 
 
 class PPOSettings(Settings):
@@ -206,7 +206,7 @@ class BatchedPPO(OnPolicyAlgorithm):
         assert rollout is not None
         if self._relabel is not None:
             rewards = self._relabel(rollout.observations.flatten(0, 1), rollout.next_observations.flatten(0, 1))
-            rollout = rollout._replace(rewards=rewards.view_as(rollout.rewards))
+            rollout = rollout._replace(rewards=rollout.rewards + rewards.view_as(rollout.rewards))
         self._current_progress_remaining = self._remaining_at_start  # or the last update would have a rate of zero
         self._update_learning_rate(policy.optimizer)
         self.ent_coef = settings.entropy * (1 - settings.entropy_decay * (1 - self._remaining_at_start))

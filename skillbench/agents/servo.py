@@ -25,7 +25,7 @@ class ServoSettings(ModelFreeSettings):
 class Servo(ModelFree):
     Settings = ServoSettings
     tuned = {
-        "Walker": {"weight": 24.0},
+        "Walker": {"weight": 18.0, "horizon": 35.0, "alive": 0.2, "ramp": 0.7, "gamma": 0.993, "entropy": 0.006},
         "Humanoid": {"weight": 30.0, "ramp": 0.4, "start": 0.3},
         "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5, "sample_actions": True},
         "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
@@ -33,7 +33,7 @@ class Servo(ModelFree):
         "AntVelocity": {
             "weight": 60.0,
             "horizon": 4.0,
-            "alive": 0.25,
+            "alive": 0.55,
             "initial_log_std": -1.2,
             "sample_actions": False,
         },

@@ -21,6 +21,7 @@ would otherwise fill half the training data. Its episode times out as any other,
 class Step(NamedTuple):
     """One step of n rows, for a reward that is computed as it happens."""
 
+    action: np.ndarray
     task_reward: np.ndarray
     features: np.ndarray
     skill: np.ndarray
@@ -70,7 +71,7 @@ class TrainingEnv(gym.vector.VectorWrapper):
         features, skill, before = reached["features"], reached["skill"], self._error
         if self._encoder.error_scale:
             self._error = self._encoder.integrate(before, features, skill)
-        reward = self._reward(Step(task_reward, features, skill, before, self._error, terminated))
+        reward = self._reward(Step(actions, task_reward, features, skill, before, self._error, terminated))
         self._totals += np.column_stack([np.ones(self.num_envs), task_reward, features])
         final = {}
         if reached is not info:

@@ -126,7 +126,7 @@ def test_servos_reward_worked_by_hand():
     after = agent.encoder.integrate(before, features, skill)
     np.testing.assert_allclose(after, [[0.2 + 2 / 40, 0]] * 2)
     cost = 0.225 * 0.2 + 0.1 * 0.225**2
-    reward = agent.step_reward(Step(np.ones(2), features, skill, before, after, np.array([False, True])))
+    reward = agent.step_reward(Step(None, np.ones(2), features, skill, before, after, np.array([False, True])))
     np.testing.assert_allclose(reward, [1 + 2 * (0.6 - cost), 1 - 2 * cost])
 
 

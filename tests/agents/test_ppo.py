@@ -88,6 +88,14 @@ def test_the_normaliser_matches_numpy_on_all_the_data():
     np.testing.assert_allclose(normaliser.export(), [data.mean((0, 1)), data.std((0, 1))], rtol=1e-4)
 
 
+def test_one_wild_sample_does_not_set_a_normalisers_scale():
+    normaliser, batch = Normaliser(1), torch.linspace(-1.7, 1.7, 1000)[:, None]
+    for _ in range(10):
+        normaliser.update(batch)
+    normaliser.update(torch.cat([batch, torch.tensor([[1e8]])]))
+    assert normaliser.std.item() == pytest.approx(1, abs=0.05)
+
+
 def test_it_serves_sb3s_predict_within_humanoids_bounds():
     env = make_vec_env("HumanoidJump", 4)
     model = BatchedPPO(env, PPOSettings(width=8, initial_log_std=2), seed=0).learn(8)
