@@ -38,11 +38,11 @@ class _Conditioner:
             np.concatenate([space.high, skills.high], dtype=np.float32),
         )
         self.current = np.zeros((n, skills.size), dtype=np.float32)
-        self._rng = np.random.default_rng()
+        self.rng = np.random.default_rng()
 
     def reset(self, mask: np.ndarray, seed: Any, options: dict[str, Any] | None) -> None:
         if seed is not None and (first := np.ravel(seed)[0]) is not None:
-            self._rng = generator(first, Stream.SKILLS)
+            self.rng = generator(first, Stream.SKILLS)
         if options and "skill" in options:
             given = np.asarray(options["skill"], dtype=float)
             if given.ndim == 2 and len(given) != len(mask):
@@ -53,7 +53,7 @@ class _Conditioner:
             self.draw(mask)
 
     def draw(self, mask: np.ndarray) -> None:
-        self.current[mask] = self.skills.sample(self._rng, int(np.count_nonzero(mask)))
+        self.current[mask] = self.skills.sample(self.rng, int(np.count_nonzero(mask)))
 
     def append(self, observation: np.ndarray) -> np.ndarray:
         return np.concatenate([observation, self.current], axis=1, dtype=np.float32)
@@ -95,17 +95,29 @@ class SkillConditioning(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
 
 class VectorSkillConditioning(gym.vector.VectorWrapper):
-    """`SkillConditioning` for a vector environment, in any autoreset mode. An episode's last step keeps its skill."""
+    """`SkillConditioning` for a vector environment, in any autoreset mode. An episode's last step keeps its skill.
+
+    `retry` is the chance that a fall is followed by the same skill. Without it, the hardest skills have the shortest
+    episodes, and so get the least practice.
+    """
 
     def __init__(
-        self, env: gym.vector.VectorEnv, reward: SkillReward | None = None, skills: SkillSpace | None = None
+        self,
+        env: gym.vector.VectorEnv,
+        reward: SkillReward | None = None,
+        skills: SkillSpace | None = None,
+        retry: float = 0.0,
     ) -> None:
         super().__init__(env)
+        if not 0 <= retry <= 1:
+            raise InputError(f"retry must be from 0 to 1, got {retry}")
+        self._retry = retry
         self._conditioner = _Conditioner(env, env.num_envs, env.single_observation_space, reward, skills)
         self.single_observation_space = self._conditioner.space
         self.observation_space = batch_space(self._conditioner.space, env.num_envs)
         self._mode = env.metadata["autoreset_mode"]
         self._waiting = np.zeros(env.num_envs, dtype=bool)
+        self._due = self._waiting.copy()
         self._every_row = np.ones(env.num_envs, dtype=bool)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
@@ -127,13 +139,19 @@ class VectorSkillConditioning(gym.vector.VectorWrapper):
             reached[ended] = np.stack(info["final_obs"][ended])
             info["final_obs"] = conditioner.append(reached)
             info["final_info"] |= self._info(ended, task_reward=reward)
-            conditioner.draw(ended)
+            conditioner.draw(self._moving_on(terminated, ended))
         elif self._mode is AutoresetMode.NEXT_STEP:
-            conditioner.draw(self._waiting)
+            conditioner.draw(self._waiting & self._due)
             shaped[self._waiting] = 0.0  # those rows were reset, not stepped
-            self._waiting = ended
+            self._waiting, self._due = ended, self._moving_on(terminated, ended)
         info |= self._info(self._every_row, task_reward=reward)
         return conditioner.append(observation), shaped, terminated, truncated, info
+
+    def _moving_on(self, terminated: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        """The rows whose next episode gets a new skill."""
+        if not self._retry:
+            return ended
+        return ended & ~(terminated & (self._conditioner.rng.random(self.num_envs) < self._retry))
 
     def _info(self, mask: np.ndarray, **more: np.ndarray) -> dict[str, Any]:
         entries = {"skill": self._conditioner.current, **more}

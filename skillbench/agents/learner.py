@@ -31,6 +31,7 @@ class LearnerSettings(Settings):
     n_envs: int = Field(256, ge=1, le=16_384, description="parallel environments")
     sample_actions: bool = Field(False, description="whether the saved policy keeps its action noise")
     symmetry: bool = Field(True, description="share gaits between Walker's legs, and among Ant's directions")
+    retry: float = Field(0.0, ge=0, lt=1, description="the chance that a fall is followed by the same skill")
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda")
 
 
@@ -111,7 +112,7 @@ class Learner(Agent):
     def _wrap(self, env: Any) -> TrainingEnv:
         self._observation_size = env.single_observation_space.shape[0]
         self.encoder = self._encoder()
-        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward)
+        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward, self.settings.retry)
         return self.training_env
 
     def _encoder(self) -> Encoder:

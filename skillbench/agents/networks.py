@@ -1,7 +1,8 @@
 """Network pieces that the learners share."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -34,6 +35,16 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def side_by_side(first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float]:
+    """Two independent jobs, on half of torch's threads each. Small networks gain little from sharing each operation."""
+    half = torch.get_num_threads() // 2
+    if not half:
+        return first(), second()
+    with torch_threads(half), ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(half,)) as pool:
+        other = pool.submit(second)
+        return first(), other.result()
 
 
 class MLP(nn.Module):

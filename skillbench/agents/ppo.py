@@ -1,12 +1,13 @@
 """PPO for wide batches of environments, as a Stable-Baselines3 algorithm.
 
-It gains on the stock one by keeping Python loops out of the step, computing values once for a whole rollout, and
-using fused Adam and bfloat16. Value targets are normalised as in PopArt (van Hasselt et al. 2016), so rewards need no
+It gains on the stock one by keeping Python loops out of the step, computing values once for a whole rollout,
+fitting actor and critic side by side, and using fused Adam and bfloat16.
+ Value targets are normalised as in PopArt (van Hasselt et al. 2016), so rewards need no
 scaling.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from skillbench.agents.base import Settings
-from skillbench.agents.networks import MLP, Normaliser, fast_dtype, torch_threads
+from skillbench.agents.networks import MLP, Normaliser, fast_dtype, side_by_side, torch_threads
 from skillbench.agents.policies import Layer
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
@@ -156,7 +157,10 @@ class BatchedPPO(OnPolicyAlgorithm):
         dtype = fast_dtype(self.device) if self.settings.bfloat16 else torch.float32
         self.policy = ActorCritic(self.observation_space, self.action_space, self.settings, inputs, self._heads, dtype)
         self.policy.to(self.device)
-        self.policy.optimizer = torch.optim.Adam(self.policy.parameters(), eps=1e-5, fused=True)
+        self.policy.optimizer, self.policy.critic_optimizer = (
+            torch.optim.Adam(parameters, eps=1e-5, fused=True)
+            for parameters in ([*self.policy.actor.parameters(), self.policy.log_std], self.policy.critic.parameters())
+        )
 
     def collect_rollouts(self, env: Any, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int) -> bool:
         callback.on_rollout_start()
@@ -208,7 +212,7 @@ class BatchedPPO(OnPolicyAlgorithm):
             rewards = self._relabel(rollout.observations.flatten(0, 1), rollout.next_observations.flatten(0, 1))
             rollout = rollout._replace(rewards=rollout.rewards + rewards.view_as(rollout.rewards))
         self._current_progress_remaining = self._remaining_at_start  # or the last update would have a rate of zero
-        self._update_learning_rate(policy.optimizer)
+        self._update_learning_rate([policy.optimizer, policy.critic_optimizer])
         self.ent_coef = settings.entropy * (1 - settings.entropy_decay * (1 - self._remaining_at_start))
 
         with torch.no_grad():
@@ -218,22 +222,16 @@ class BatchedPPO(OnPolicyAlgorithm):
         advantages = self.advantages(rollout, values, returns)
         policy.rescale(returns)
         targets = (returns - policy.targets.mean) / policy.targets.std
-        data = [x.flatten(0, 1) for x in (encoded, rollout.actions, rollout.log_probabilities, advantages, targets)]
-
-        parameters = list(policy.parameters())
-        samples = len(data[0])
-        for _ in range(settings.epochs):
-            order = torch.randperm(samples, device=self.device)
-            parts = max(samples // settings.batch_size, 1)
-            for batch in zip(*(x.index_select(0, order).tensor_split(parts) for x in data), strict=True):
-                loss = self._loss(*batch)
-                policy.optimizer.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
-                policy.optimizer.step()
-        if not loss.isfinite():
+        orders = [torch.randperm(advantages.numel(), device=self.device) for _ in range(settings.epochs)]
+        acted = encoded, rollout.actions, rollout.log_probabilities, advantages
+        losses = side_by_side(
+            lambda: self._fit(policy.optimizer, self._actor_loss, acted, orders),
+            lambda: self._fit(policy.critic_optimizer, self._critic_loss, (encoded, targets), orders),
+        )
+        if not math.isfinite(sum(losses)):
             raise SolverError(f"the loss is not finite at step {self.num_timesteps:,}")
-        self.logger.record("train/loss", loss.item())
+        self.logger.record("train/actor_loss", losses[0])
+        self.logger.record("train/critic_loss", losses[1])
         self.logger.record("train/std", policy.log_std.exp().mean().item())
 
     def returns(self, rollout: Rollout, next_values: Tensor) -> Tensor:
@@ -258,15 +256,35 @@ class BatchedPPO(OnPolicyAlgorithm):
         next_values[missing] = self.policy.values(self.policy.encode(padded))[: len(rows)]
         return next_values
 
-    def _loss(
-        self, encoded: Tensor, actions: Tensor, old_log_probabilities: Tensor, advantages: Tensor, targets: Tensor
+    def _fit(
+        self, optimiser: Any, loss_of: Callable[..., Tensor], data: Sequence[Tensor], orders: list[Tensor]
+    ) -> float:
+        """One pass over the (time, envs, ...) data in each order. Returns the last loss."""
+        parameters = optimiser.param_groups[0]["params"]
+        for order in orders:
+            parts = max(len(order) // self.settings.batch_size, 1)
+            for batch in zip(*(x.flatten(0, 1).index_select(0, order).tensor_split(parts) for x in data), strict=True):
+                loss = loss_of(*batch)
+                optimiser.zero_grad()
+                loss.backward()
+                nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
+                optimiser.step()
+        return loss.item()
+
+    def _actor_loss(
+        self, encoded: Tensor, actions: Tensor, old_log_probabilities: Tensor, advantages: Tensor
     ) -> Tensor:
         policy, clip = self.policy, self.settings.clip_range
         noise = (actions - policy.actor(encoded)) * (-policy.log_std).exp()
         ratio = (policy.log_probability(noise) - old_log_probabilities).exp()
         gain = torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
-        value_loss = nn.functional.mse_loss(policy.critic(encoded), targets)
-        return self.vf_coef * value_loss - gain - self.ent_coef * policy.log_std.sum()
+        return -gain - self.ent_coef * policy.log_std.sum()
+
+    def _critic_loss(self, encoded: Tensor, targets: Tensor) -> Tensor:
+        return self.vf_coef * nn.functional.mse_loss(self.policy.critic(encoded), targets)
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return ["policy", "policy.optimizer", "policy.critic_optimizer"], []
 
 
 def standardise(x: Tensor) -> Tensor:

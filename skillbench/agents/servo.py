@@ -25,11 +25,19 @@ class ServoSettings(ModelFreeSettings):
 class Servo(ModelFree):
     Settings = ServoSettings
     tuned = {
-        "Walker": {"weight": 18.0, "horizon": 35.0, "alive": 0.2, "ramp": 0.7, "gamma": 0.993, "entropy": 0.006},
+        "Walker": {
+            "weight": 20.0,
+            "retry": 0.85,
+            "horizon": 33.0,
+            "alive": 0.2,
+            "ramp": 0.6,
+            "gamma": 0.993,
+            "entropy": 0.006,
+        },
         "Humanoid": {"weight": 30.0, "ramp": 0.4, "start": 0.3},
         "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5, "sample_actions": True},
         "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
-        "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
+        "HumanoidAngle": {"weight": 20.0, "retry": 0.85, "horizon": 10.0},
         "AntVelocity": {
             "weight": 60.0,
             "horizon": 4.0,

@@ -38,9 +38,14 @@ class TrainingEnv(gym.vector.VectorWrapper):
     """
 
     def __init__(
-        self, env: gym.vector.VectorEnv, skills: SkillSpace, encoder: Encoder, reward: Callable[[Step], np.ndarray]
+        self,
+        env: gym.vector.VectorEnv,
+        skills: SkillSpace,
+        encoder: Encoder,
+        reward: Callable[[Step], np.ndarray],
+        retry: float,
     ) -> None:
-        super().__init__(VectorSkillConditioning(env, skills=skills))
+        super().__init__(VectorSkillConditioning(env, skills=skills, retry=retry))
         self._base = cast(VectorEnv, env.unwrapped)
         self._encoder, self._reward = encoder, reward
         n = env.num_envs

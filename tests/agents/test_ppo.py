@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from stable_baselines3.common.callbacks import BaseCallback
 
 from skillbench.agents import ppo
-from skillbench.agents.networks import Normaliser
+from skillbench.agents.networks import Normaliser, torch_threads
 from skillbench.agents.ppo import BatchedPPO, PPOSettings
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
@@ -69,6 +69,16 @@ def test_the_ratio_is_one_before_each_first_update(dtype, monkeypatch):
     model.learn(4 * 128, Check())
     assert len(errors) == 4
     assert max(errors) < 5e-3
+
+
+def test_fitting_actor_and_critic_side_by_side_changes_nothing():
+    weights = []
+    for threads in (1, 2):
+        model = BatchedPPO(make_vec_env("WalkerJump", 8), PPOSettings(width=8, rollout_steps=8, batch_size=16), seed=0)
+        with torch_threads(threads):
+            weights.append(model.learn(192).policy.state_dict())
+            assert torch.get_num_threads() == threads
+    torch.testing.assert_close(*weights)
 
 
 def test_rescaling_value_targets_moves_no_prediction():

@@ -99,6 +99,14 @@ def test_an_episodes_last_step_keeps_its_own_skill(counting, mode):
     np.testing.assert_equal(observation[:, 1:], info["skill"])
 
 
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_a_retry_keeps_the_skill_after_a_fall_but_not_after_a_time_out(counting, mode):
+    envs = VectorSkillConditioning(counter(counting, autoreset_mode=mode), retry=1)
+    first = envs.reset(seed=0)[1]["skill"]
+    later = [envs.step(FALL)[4]["skill"] for _ in range(4)][-1]
+    assert (later == first).ravel().tolist() == [True, False]
+
+
 def test_the_single_wrapper_takes_a_chosen_skill():
     env = SkillConditioning(gym.make("SkillBench/WalkerFeetContact-v0"), lambda reward, features, z: z[:, 1])
     observation, _ = env.reset(seed=0, options={"skill": [0.25, 0.5]})
