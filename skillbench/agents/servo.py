@@ -37,7 +37,7 @@ class Servo(ModelFree):
         "Humanoid": {"weight": 30.0, "ramp": 0.4, "start": 0.3},
         "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5, "sample_actions": True},
         "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
-        "HumanoidAngle": {"weight": 20.0, "retry": 0.85, "horizon": 10.0},
+        "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
         "AntVelocity": {
             "weight": 60.0,
             "horizon": 4.0,
