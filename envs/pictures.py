@@ -18,7 +18,7 @@ from skillbench.tasks import TASKS, AdaptationTask, DiscoveryTask, ExactTask
 
 IMAGES = Path(__file__).parent / "images"
 DPI = 80
-SECONDS = 1.6
+SECONDS = 2.4
 WALL_SKILLS = np.array([[3.0, 0.0], [3.0, 1.0], [3.0, -1.0], [2.0, 0.0]])
 
 

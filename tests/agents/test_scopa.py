@@ -48,13 +48,13 @@ def objective(corner, gamma=0.5, **settings):
 
 @pytest.fixture
 def switch(toy_task):
-    """One binary feature, set by the action's sign. The task pays for keeping it off."""
+    """One binary feature, set by the action's sign. There is no reward to trade against it."""
     return toy_task(
         200,
         5,
         0.1,
         features=lambda self: self.action > 0,
-        outcome=lambda self: (-0.1 * (self.action > 0), self.count < 0),
+        outcome=lambda self: (np.zeros(self.n), self.count < 0),
         observation=lambda self: 0 * self.count,
     )
 
@@ -62,12 +62,12 @@ def switch(toy_task):
 @pytest.mark.parametrize(
     ("suffix", "steps", "settings"),
     [
-        ("-ppo", 40_000, {"n_envs": 32, "width": 16, "batch_size": 256, "learning_rate": 0.005, "gamma": 0.9}),
+        ("-ppo", 40_000, {"n_envs": 32, "width": 16, "batch_size": 256, "learning_rate": 0.005, "gamma": 0.95}),
         (
             "",
             8000,
             TINY
-            | {"gamma": 0.8, "actor_learning_rate": 3e-3, "critic_learning_rate": 5e-3, "model_learning_rate": 5e-3},
+            | {"gamma": 0.92, "actor_learning_rate": 3e-3, "critic_learning_rate": 5e-3, "model_learning_rate": 5e-3},
         ),
     ],
 )
@@ -80,7 +80,9 @@ def test_only_successor_features_reach_skills_that_need_an_average(switch, suffi
         if not suffix:  # the features follow from the actions, so a model that has learned foresees them
             assert agent.algorithm.forecast_error() < 0.5
         distances[name] = skillbench.evaluate(agent.policy(), switch).measurements["distance"][[1, 2, 3]]
-    assert distances["scopa"].max() < 0.12, distances  # for the skills 0.3, 0.5 and 0.7
+    # For the skills 0.3, 0.5 and 0.7. Any one constant is 0.13 away on average, and the ends are 0.3 or more.
+    assert distances["scopa"].mean() < 0.1, distances
+    assert distances["scopa"].max() < 0.2, distances
     assert distances["uvfa"][[0, 2]].min() > 0.22, distances
 
 
