@@ -31,7 +31,7 @@ def draw(policy, task) -> None:
     skills = WALL_SKILLS if at_wall else task.skills.examples()
     episodes = Episodes(policy, skills, Trial(task))
     step = round(SECONDS * (2 if at_wall else 1) * episodes.simulation.frames_per_second)
-    *_, frame = play.frames(episodes, [task.skills.label(skill) for skill in skills], step, step)
+    *_, frame = play.frames(episodes, [task.skills.label(skill) for skill in skills], step // 4, step)
     imageio.imwrite(IMAGES / f"{task.name}.jpg", frame, quality=80)
 
 

@@ -57,7 +57,16 @@ def test_every_agent_has_valid_defaults_on_every_task_it_fits_and_a_card(root):
             if task.family in row.classes:
                 kind = get_agent(name, task)
                 assert isinstance(kind.configure(task), kind.Settings)
-                assert set(kind.tuned) <= {*TASKS, "Ant", "Walker", "Humanoid", "control", "discovery", "off-policy", "paper"}
+                assert set(kind.tuned) <= {
+                    *TASKS,
+                    "Ant",
+                    "Walker",
+                    "Humanoid",
+                    "control",
+                    "discovery",
+                    "off-policy",
+                    "paper",
+                }
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
