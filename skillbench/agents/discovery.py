@@ -11,13 +11,12 @@ from torch import Tensor, nn
 
 from skillbench.agents.base import Job
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
-from skillbench.agents.networks import MLP, Normaliser, torch_threads
+from skillbench.agents.networks import MLP, Normaliser, fit, torch_threads
 from skillbench.agents.training_env import Step
 from skillbench.errors import SolverError
 from skillbench.skills import MAX_SKILLS, OneHot
 from skillbench.tasks import DiscoveryTask, Task
 
-_FIT_BATCH = 512
 _PARTICLES = 256
 _NEIGHBOURS = 8
 _RESOLUTION = 0.1
@@ -51,7 +50,6 @@ class DiscoverySettings(ModelFreeSettings):
     differences: bool = Field(False, description="pay the change in a state's reward, not its level")
     compass: bool = Field(False, description="the policy sees its skill as one of evenly spread directions")
     alive: float = Field(0.0, ge=0, description="paid for each step, in deviations of the reward")
-    effort: float = Field(0.0, ge=0, description="charged for the squared action, in the same unit")
 
 
 class Discovery(ModelFree):
@@ -129,7 +127,7 @@ class Discovery(ModelFree):
         """The environment's features in the units of a `Batch`."""
         return (features - self._features.mean) / self._features.std.square().mean().sqrt()
 
-    def relabel(self, observations: Tensor, next_observations: Tensor) -> Tensor:
+    def relabel(self, observations: Tensor, next_observations: Tensor, rewards: Tensor) -> Tensor:
         """Fit the objective to these transitions, then score them. PPO calls it on a rollout, the rest on a sample."""
         settings, env = self.settings, self.training_env
         self._features.update(next_observations[:, env.feature_columns])
@@ -137,10 +135,7 @@ class Discovery(ModelFree):
         batch = Batch(before, after, observations[:, env.skill_columns])
 
         if self.nets:
-            for _ in range(max(round(settings.objective_passes * len(before) / _FIT_BATCH), 1)):
-                self._optimiser.zero_grad()
-                self.loss(batch.sample(_FIT_BATCH)).backward()
-                self._optimiser.step()
+            fit(self._optimiser, lambda size: self.loss(batch.sample(size)), settings.objective_passes * len(before))
 
         with torch.no_grad():
             particles = batch.sample(_PARTICLES)
@@ -153,11 +148,11 @@ class Discovery(ModelFree):
             if reward.shape != (len(before),) or not reward.isfinite().all():
                 raise SolverError(f"at step {self.steps:,} the rewards are not {len(before)} finite numbers")
             self._rewards.update(reward)
-            return self._rewards(reward[:, None])[:, 0]
+            return rewards + self._rewards(reward[:, None])[:, 0]
 
     def step_reward(self, step: Step) -> np.ndarray:
         """The task's own reward is never seen."""
-        return self.settings.alive - self.settings.effort * np.vecdot(step.action, step.action)
+        return self.settings.alive - self.costs(step)
 
     def skill_space(self) -> OneHot:
         return OneHot(self.settings.n_skills)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from skillbench.agents.symmetry import SYMMETRIES
+from skillbench.agents.symmetry import SYMMETRIES, Name
 
 
 class Encoder(BaseModel):
@@ -22,8 +22,8 @@ class Encoder(BaseModel):
     """Where (x, y) vectors of the observation start. The network sees them relative to the heading."""
     skill: Literal["hidden", "plain", "planar", "compass"] = "plain"
     """`planar`: skills and features are (x, y) vectors too. `compass`: one-hot skills become evenly spread ones."""
-    symmetry: Literal["quarter_turns", "swapped_legs"] | None = None
-    """Ant's side nearest the skill's direction counts as its front; Walker's foot with more contact, as its right."""
+    symmetry: Name | None = None
+    """Under `quarter_turns`, Ant's side nearest the skill's direction is its front. The rest go by the skill alone."""
     error_scale: tuple[float, ...] | None = None
     """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
 
@@ -46,9 +46,9 @@ class Encoder(BaseModel):
         rest = [] if self.skill == "hidden" else [skill]
         if self.error_scale is not None and features is not None:
             rest += [error, features]
-        if self.symmetry == "swapped_legs":
-            copy = (skill[:, 0] < skill[:, 1]).astype(int)
-            rest = [self.ordered(pair, copy) for pair in rest]
+        if self.symmetry and self.symmetry != "quarter_turns":
+            copy = SYMMETRIES[self.symmetry].choose(skill)
+            rest = [self.ordered(part, copy) for part in rest]
             state = SYMMETRIES[self.symmetry].observe(state, copy)
         if self.quaternion_at is not None:
             quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
@@ -68,9 +68,7 @@ class Encoder(BaseModel):
 
     def ordered(self, features: np.ndarray, copy: np.ndarray | None) -> np.ndarray:
         """Features or skills, with the feet in the order that the network knows them by."""
-        if self.symmetry != "swapped_legs" or copy is None:
-            return features
-        return np.where(copy[:, None], features[:, ::-1], features)
+        return SYMMETRIES[self.symmetry].order(features, copy) if self.symmetry and copy is not None else features
 
     def on_its_back(self, inputs: np.ndarray) -> np.ndarray:
         """(n,), from what `encode` gave."""

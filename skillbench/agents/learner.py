@@ -19,10 +19,21 @@ from skillbench.agents.training_env import Step, TrainingEnv
 from skillbench.errors import InputError
 from skillbench.sb3 import make_vec_env
 from skillbench.skills import OneHot, SkillSpace
+from skillbench.tasks import ControlTask
 
 # For robots with a free torso: the entries of the observation that are read, and where its linear velocity starts.
 # Humanoid's other 225 entries follow from its first 45, and only slow learning down.
 _FREE_TORSO = {"Ant": (27, 13), "Humanoid": (45, 22)}
+# By robot and kind of skill. Ant's heading has none: it is just what renumbering the legs would hide.
+_SYMMETRIES: dict[tuple[Any, Any], str] = {
+    ("Ant", "velocity"): "quarter_turns",
+    ("Ant", "compass"): "quarter_turns",
+    ("Ant", "feet_contact"): "sorted_legs",
+    ("Walker", "feet_contact"): "swapped_legs",
+    ("Humanoid", "feet_contact"): "mirrored_feet",
+    ("Humanoid", "angle"): "mirrored_plane",
+    ("Humanoid", "velocity"): "mirrored_plane",
+}
 _MOST_TORCH_THREADS = 8
 """These networks are too small to share among more."""
 
@@ -30,7 +41,7 @@ _MOST_TORCH_THREADS = 8
 class LearnerSettings(Settings):
     n_envs: int = Field(256, ge=1, le=16_384, description="parallel environments")
     sample_actions: bool = Field(False, description="whether the saved policy keeps its action noise")
-    symmetry: bool = Field(True, description="share gaits between Walker's legs, and among Ant's directions")
+    symmetry: bool = Field(True, description="share gaits between mirror images and among Ant's directions")
     retry: float = Field(0.0, ge=0, lt=1, description="the chance that a fall is followed by the same skill")
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda")
 
@@ -57,6 +68,11 @@ class Learner(Agent):
     def domain(self) -> Domain:
         return domain_of(self.job.task, self._observation_size, self.skills.size, isinstance(self.skills, OneHot))
 
+    @property
+    def follows_targets(self) -> bool:
+        """Whether the skills that it trains on are target features, and not labels or latents of its own."""
+        return isinstance(self.job.task, ControlTask) and self.skills is self.job.task.skills
+
     def skill_space(self) -> SkillSpace:
         task: Any = self.job.task
         return task.skills
@@ -81,7 +97,7 @@ class Learner(Agent):
             return {}
         length, total = episodes[:, :1], episodes[:, 1]
         figures = {"episodes": len(episodes), "episode_return": total.mean(), "episode_length": length.mean()}
-        if not isinstance(self.skills, OneHot):
+        if self.follows_targets:
             features, skill = np.hsplit(episodes[:, 2:], 2)
             figures["episode_distance"] = np.linalg.norm(features / length - skill, axis=1).mean()
         return {name: float(value) for name, value in figures.items()}
@@ -117,7 +133,7 @@ class Learner(Agent):
 
     def _encoder(self) -> Encoder:
         task = self.job.task
-        targets = None if isinstance(self.skills, OneHot) else task.options["features"]
+        targets = task.options["features"] if self.follows_targets else None
         fields: dict[str, Any] = {"observed": self._observation_size, "skill": "plain"}
         if task.robot in _FREE_TORSO:
             observed, velocity = _FREE_TORSO[task.robot]
@@ -127,12 +143,8 @@ class Learner(Agent):
             if targets in ("velocity", "angle"):
                 fields["skill"] = "planar"
         fields |= self.encoder_options()
-        if self.settings.symmetry:
-            # Not for Ant's heading, which is just what renumbering its legs would hide.
-            if task.robot == "Ant" and fields["skill"] in ("planar", "compass") and targets != "angle":
-                fields["symmetry"] = "quarter_turns"
-            elif task.robot == "Walker" and fields["skill"] == "plain" and targets == "feet_contact":
-                fields["symmetry"] = "swapped_legs"
+        if self.settings.symmetry and fields["skill"] != "hidden":
+            fields["symmetry"] = _SYMMETRIES.get((task.robot, "compass" if fields["skill"] == "compass" else targets))
         return Encoder(**fields)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -10,7 +11,10 @@ from skillbench.agents import off_policy
 from skillbench.agents.learner import Learner, LearnerSettings
 from skillbench.agents.policies import NetworkPolicy
 from skillbench.agents.ppo import BatchedPPO, PPOSettings, Relabel
+from skillbench.agents.training_env import Step
 from skillbench.tasks import Task
+
+_UNSTEADINESS = np.array([1.0, 0.1, 0.1])
 
 
 class ModelFreeSettings(PPOSettings, LearnerSettings):
@@ -18,6 +22,11 @@ class ModelFreeSettings(PPOSettings, LearnerSettings):
     buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
     warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
     updates: int = Field(1, ge=1, le=10_000, description="off-policy: updates after each step of all environments")
+    effort: float = Field(0.0, ge=0, description="charged for the squared action")
+    steadiness: float = Field(0.0, ge=0, description="charged for the bouncing and rocking of a free torso")
+    haste: float = Field(0.0, ge=0, description="more weight on the task's reward, up to `pace` a step")
+    pace: float = Field(2.0, description="the reward above which `haste` pays no more")
+    pace_growth: float = Field(0.0, ge=0, description="how much lower that is at the start")
 
 
 class ModelFree(Learner):
@@ -39,6 +48,21 @@ class ModelFree(Learner):
         build = BatchedPPO if self.on_policy else off_policy.build
         inputs, settings = self.training_env.n_inputs, self.settings
         return build(env, settings, inputs=inputs, relabel=self.relabel, seed=self.job.seed, device=settings.device)
+
+    def step_reward(self, step: Step) -> np.ndarray:
+        settings = self.settings
+        pace = settings.pace - settings.pace_growth * (1 - self.steps / self.job.steps)
+        return step.task_reward + settings.haste * np.minimum(step.task_reward, pace) - self.costs(step)
+
+    def costs(self, step: Step) -> np.ndarray:
+        """(n,) charges for a wild gait. A fall is too rare, and comes too late, to teach a calm one."""
+        settings, cost = self.settings, np.zeros(len(step.task_reward))
+        if settings.effort:
+            cost += settings.effort * np.vecdot(step.action, step.action)
+        if settings.steadiness and self.encoder.planar_at:
+            rising = self.encoder.planar_at[-1] + 2  # the torso's vertical speed, then its roll and pitch rates
+            cost += settings.steadiness * (np.square(step.observation[:, rising : rising + 3]) @ _UNSTEADINESS)
+        return cost
 
     def state(self) -> dict[str, Any]:
         return super().state() | ({} if self.on_policy else {"log_ent_coef": self.algorithm.log_ent_coef})

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from skillbench.agents.policies import INPUT_CLIP, Layer
 
+_FIT_BATCH = 512
 _SETTLED = 10
 """Batches after which a normaliser trusts its scale enough to tell an outlier."""
 _OUTLIER = 20.0
@@ -47,6 +48,18 @@ def side_by_side(first: Callable[[], float], second: Callable[[], float]) -> tup
         return first(), other.result()
 
 
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+
+
+def fit(optimiser: torch.optim.Optimizer, loss_on: Callable[[int], Tensor], samples: float) -> None:
+    """Descend on about `samples` in all. `loss_on` draws a batch of the size that it is given."""
+    for _ in range(max(round(samples / _FIT_BATCH), 1)):
+        descend(optimiser, loss_on(_FIT_BATCH))
+
+
 class MLP(nn.Module):
     """SiLU layers in `hidden_dtype`, then a linear one in float32, since bfloat16 is too coarse for PPO's ratio."""
 
@@ -62,26 +75,26 @@ class MLP(nn.Module):
     ) -> None:
         super().__init__()
         self.hidden_dtype = hidden_dtype
-        self._layers = [nn.Linear(*sizes) for sizes in pairwise([inputs, *[width] * depth, outputs])]
-        self.layers = nn.ModuleList(self._layers)
-        for layer in self._layers:
-            nn.init.orthogonal_(layer.weight, output_gain if layer is self._layers[-1] else 2**0.5)
+        self.linears = [nn.Linear(*sizes) for sizes in pairwise([inputs, *[width] * depth, outputs])]
+        self.layers = nn.ModuleList(self.linears)
+        for layer in self.linears:
+            nn.init.orthogonal_(layer.weight, output_gain if layer is self.linears[-1] else 2**0.5)
             nn.init.zeros_(layer.bias)
         if sharpness:
             # On a few inputs an orthogonal first layer is all but linear, and takes long to learn a maze's corners.
-            nn.init.normal_(self._layers[0].weight, std=sharpness / inputs**0.5)
-            nn.init.uniform_(self._layers[0].bias, -sharpness, sharpness)
-            self._layers[1].weight.data /= max(sharpness, 1.0)
+            nn.init.normal_(self.linears[0].weight, std=sharpness / inputs**0.5)
+            nn.init.uniform_(self.linears[0].bias, -sharpness, sharpness)
+            self.linears[1].weight.data /= max(sharpness, 1.0)
 
     def forward(self, x: Tensor) -> Tensor:
         dtype = self.hidden_dtype
         x = x.to(dtype)
-        for layer in self._layers[:-1]:
+        for layer in self.linears[:-1]:
             x = functional.silu(functional.linear(x, layer.weight.to(dtype), layer.bias.to(dtype)))
-        return self._layers[-1](x.float())
+        return self.linears[-1](x.float())
 
     def export(self) -> list[Layer]:
-        return [(to_numpy(layer.weight), to_numpy(layer.bias)) for layer in self._layers]
+        return [(to_numpy(layer.weight), to_numpy(layer.bias)) for layer in self.linears]
 
 
 class Normaliser(nn.Module):

@@ -38,8 +38,8 @@ class RelabellingBuffer(ReplayBuffer):
         batch = super().sample(batch_size, env)
         if self._relabel is None:
             return batch
-        learned = self._relabel(batch.observations, batch.next_observations)
-        return batch._replace(rewards=batch.rewards + learned[:, None])
+        rewards = self._relabel(batch.observations, batch.next_observations, batch.rewards[:, 0])
+        return batch._replace(rewards=rewards[:, None])
 
     def state_dict(self) -> dict[str, Any]:
         arrays = {name: torch.from_numpy(getattr(self, name)[: self.size()]) for name in _STORED}

@@ -87,6 +87,35 @@ class RandomPolicy(ActingPolicy):
         return inputs.rng.uniform(-self._limit, self._limit, (len(inputs.skill), len(self._limit))), None
 
 
+def named(layers: Sequence[Layer], prefix: str = "") -> dict[str, np.ndarray]:
+    """Weights are kept in half precision, which halves the file. It is this rounded policy that is scored."""
+    arrays: dict[str, np.ndarray] = {}
+    for index, (weight, bias) in enumerate(layers):
+        arrays |= {f"{prefix}weight_{index}": weight.astype(np.float16), f"{prefix}bias_{index}": bias}
+    return arrays
+
+
+class _Network:
+    """The SiLU network of `named` arrays."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], layers: int, prefix: str = "") -> None:
+        *hidden, self._output = (
+            (arrays[f"{prefix}weight_{i}"].T.astype(np.float32, order="C"), arrays[f"{prefix}bias_{i}"])
+            for i in range(layers)
+        )
+        # With h = x / 2, SiLU(x) is h (1 + tanh h): no exponential to overflow, and the halving folds into the weights.
+        self._hidden = [(weight / 2, bias / 2) for weight, bias in hidden]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        for weight, bias in self._hidden:
+            half = x @ weight
+            half += bias
+            x = np.tanh(half)
+            x += 1.0
+            x *= half
+        return x @ self._output[0] + self._output[1]
+
+
 class NetworkPolicy(ActingPolicy):
     """A SiLU network on encoded, normalised inputs. Its outputs are a Gaussian's mean and log deviation."""
 
@@ -104,10 +133,8 @@ class NetworkPolicy(ActingPolicy):
         squashed: bool,
         samples: bool,
     ) -> "NetworkPolicy":
-        """Weights are kept in half precision, which halves the file. It is this rounded policy that is scored."""
         arrays = {"input_mean": normalisation[0], "input_std": normalisation[1], "action_limit": action_limit}
-        for index, (weight, bias) in enumerate(layers):
-            arrays |= {f"weight_{index}": weight.astype(np.float16), f"bias_{index}": bias}
+        arrays |= named(layers)
         description = {"encoder": encoder.model_dump(), "layers": len(layers), "squashed": squashed, "samples": samples}
         return cls(domain, description, arrays)
 
@@ -117,11 +144,7 @@ class NetworkPolicy(ActingPolicy):
         self.reads_features = self._encoder.error_scale is not None
         arrays = {name: array.astype(np.float32) for name, array in self.arrays.items()}
         self._mean, self._std, self._limit = arrays["input_mean"], arrays["input_std"], arrays["action_limit"]
-        # With h = x / 2, SiLU(x) is h (1 + tanh h): no exponential to overflow, and the halving folds into the weights.
-        *hidden, self._output = (
-            (arrays[f"weight_{index}"].T.copy(), arrays[f"bias_{index}"]) for index in range(self.description["layers"])
-        )
-        self._hidden = [(weight / 2, bias / 2) for weight, bias in hidden]
+        self._network = _Network(arrays, self.description["layers"])
         skill = np.ones((1, self.domain.skill_size))
         probe = Inputs(
             np.ones((1, self.domain.observation_size)), skill, skill, np.ones(1, bool), np.random.default_rng(0)
@@ -136,18 +159,33 @@ class NetworkPolicy(ActingPolicy):
             error[inputs.starts] = 0.0
         encoded, copy = self._encoder.encode(inputs.observation, inputs.skill, inputs.features, error)
         x = np.clip((encoded - self._mean) / self._std, -INPUT_CLIP, INPUT_CLIP)
-        for weight, bias in self._hidden:
-            half = x @ weight
-            half += bias
-            x = np.tanh(half)
-            x += 1.0
-            x *= half
-        action, log_std = np.hsplit(x @ self._output[0] + self._output[1], 2)
+        action, log_std = np.hsplit(self._network(x), 2)
         if self._samples:
             noise = inputs.rng.standard_normal(action.shape, dtype=np.float32)
             action = action + np.exp(np.clip(log_std, *LOG_STD_RANGE)) * noise
         action = np.tanh(action) if self._squashed else np.clip(action, -1.0, 1.0)
         return self._encoder.decode(action * self._limit, copy), error
+
+
+class MappedPolicy(NetworkPolicy):
+    """A `NetworkPolicy` on latents in [-1, 1], behind a second network that maps a requested skill to one."""
+
+    kind = "mapped"
+
+    @classmethod
+    def around(cls, inner: NetworkPolicy, layers: Sequence[Layer]) -> "MappedPolicy":
+        domain = inner.domain.model_copy(update={"skill_size": layers[0][0].shape[1]})
+        return cls(domain, inner.description | {"map_layers": len(layers)}, inner.arrays | named(layers, "map_"))
+
+    def _prepare(self) -> None:
+        self._map = _Network(self.arrays, self.description["map_layers"], "map_")
+        super()._prepare()
+
+    def latent(self, skill: np.ndarray) -> np.ndarray:
+        return np.clip(self._map(skill.astype(np.float32)), -1.0, 1.0)
+
+    def act(self, inputs: Inputs, memory: None) -> tuple[np.ndarray, Any]:  # type: ignore[override]
+        return super().act(inputs._replace(skill=self.latent(inputs.skill)), None)[0], None
 
 
 class TabularSkills(SavedPolicy):
@@ -165,6 +203,7 @@ class TabularSkills(SavedPolicy):
 KINDS = {
     "random": f"{__name__}:RandomPolicy",
     "network": f"{__name__}:NetworkPolicy",
+    "mapped": f"{__name__}:MappedPolicy",
     "tabular": f"{__name__}:TabularSkills",
     "latent": "skillbench.agents.scopa.latent_policy:LatentPolicy",  # the one kind that needs torch
 }

@@ -1,9 +1,8 @@
 """PPO for wide batches of environments, as a Stable-Baselines3 algorithm.
 
 It gains on the stock one by keeping Python loops out of the step, computing values once for a whole rollout,
-fitting actor and critic side by side, and using fused Adam and bfloat16.
- Value targets are normalised as in PopArt (van Hasselt et al. 2016), so rewards need no
-scaling.
+fitting actor and critic side by side, and using fused Adam and bfloat16. Value targets are normalised as in PopArt
+(van Hasselt et al. 2016), so rewards need no scaling.
 """
 
 import math
@@ -26,8 +25,8 @@ from skillbench.agents.policies import Layer
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
 
-Relabel = Callable[[Tensor, Tensor], Tensor]
-"""(n, size) observations and next observations -> (n,) rewards to learn from, on top of the environment's."""
+Relabel = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""(n, size) observations and next observations, and the environment's (n,) rewards -> those to learn from."""
 
 
 class PPOSettings(Settings):
@@ -209,8 +208,8 @@ class BatchedPPO(OnPolicyAlgorithm):
         policy, settings, rollout = self.policy, self.settings, self.rollout
         assert rollout is not None
         if self._relabel is not None:
-            rewards = self._relabel(rollout.observations.flatten(0, 1), rollout.next_observations.flatten(0, 1))
-            rollout = rollout._replace(rewards=rollout.rewards + rewards.view_as(rollout.rewards))
+            flat = (x.flatten(0, 1) for x in (rollout.observations, rollout.next_observations, rollout.rewards))
+            rollout = rollout._replace(rewards=self._relabel(*flat).view_as(rollout.rewards))
         self._current_progress_remaining = self._remaining_at_start  # or the last update would have a rate of zero
         self._update_learning_rate([policy.optimizer, policy.critic_optimizer])
         self.ent_coef = settings.entropy * (1 - settings.entropy_decay * (1 - self._remaining_at_start))

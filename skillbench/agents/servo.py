@@ -41,8 +41,12 @@ class Servo(ModelFree):
         "AntVelocity": {
             "weight": 60.0,
             "horizon": 4.0,
-            "alive": 0.55,
+            "alive": 0.7,
+            "effort": 0.5,
+            "steadiness": 1.5,
+            "retry": 0.5,
             "initial_log_std": -1.2,
+            "entropy": 0.002,
             "sample_actions": False,
         },
     }
@@ -57,4 +61,4 @@ class Servo(ModelFree):
         miss = (step.features - step.skill) / (self.skills.high - self.skills.low)
         cost = np.vecdot(error, miss + settings.centring * error)
         weight = settings.weight * np.interp(self.steps, [-1, settings.ramp * self.job.steps], [settings.start, 1])
-        return step.task_reward + weight * (settings.alive * self.skills.size * ~step.terminated - cost)
+        return super().step_reward(step) + weight * (settings.alive * self.skills.size * ~step.terminated - cost)

@@ -28,6 +28,8 @@ class Step(NamedTuple):
     error_before: np.ndarray
     error_after: np.ndarray
     terminated: np.ndarray
+    observation: np.ndarray
+    """The environment's own, of the state reached."""
 
 
 class TrainingEnv(gym.vector.VectorWrapper):
@@ -60,6 +62,8 @@ class TrainingEnv(gym.vector.VectorWrapper):
         self._totals = np.zeros((n, 2 + n_features))
         """Each running episode's length, task return and summed features."""
         self._finished: list[np.ndarray] = []
+        self.latest = np.zeros((n, 2 + n_features + skills.size))
+        """Each row's last whole episode, as `take_episodes` gives it. Zeros until there is one."""
         self._copy: np.ndarray | None = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
@@ -76,22 +80,28 @@ class TrainingEnv(gym.vector.VectorWrapper):
         features, skill, before = reached["features"], reached["skill"], self._error
         if self._encoder.error_scale:
             self._error = self._encoder.integrate(before, features, skill)
-        reward = self._reward(Step(actions, task_reward, features, skill, before, self._error, terminated))
+        state = info.get("final_obs", observation)
+        reward = self._reward(Step(actions, task_reward, features, skill, before, self._error, terminated, state))
         self._totals += np.column_stack([np.ones(self.num_envs), task_reward, features])
         final = {}
         if reached is not info:
-            final["final_obs"], ended = self._encode(info["final_obs"], reached), terminated | truncated
+            final["final_obs"], ended = self._encode(state, reached), terminated | truncated
             whole = terminated | (self._totals[:, 0] >= self._base.max_episode_steps)  # not cut short by its clock
-            self._finished.append(np.column_stack([self._totals[whole], skill[whole]]))
+            self.latest[whole] = np.column_stack([self._totals[whole], skill[whole]])
+            self._finished.append(self.latest[whole])
             self._error[ended], self._totals[ended] = 0.0, 0.0
         encoded = self._encode(observation, info)
         self._base.elapsed[self._encoder.on_its_back(encoded)] += _HASTE
         return encoded, reward, terminated, truncated, final
 
+    def unstagger(self) -> None:
+        """Just after a reset, give every row a whole first episode."""
+        self._base.elapsed[:] = 0
+
     def take_episodes(self) -> np.ndarray:
         """(episodes, ...) length, task return, summed features and skill of those that ended since the last call."""
         finished, self._finished = self._finished, []
-        return np.concatenate([np.empty((0, self._totals.shape[1] + self._error.shape[1])), *finished])
+        return np.concatenate([self.latest[:0], *finished])
 
     def _encode(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         features, skill = info["features"], info["skill"]

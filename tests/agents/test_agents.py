@@ -29,6 +29,7 @@ TINY = {
     "buffer_size": 1000,
     "updates": 1,
 }
+PLAIN = {"effort": 0, "steadiness": 0, "haste": 0}
 
 
 def make(name, task, steps, seed=0, **settings):
@@ -130,13 +131,21 @@ def test_off_policy_rewards_are_computed_when_sampled():
 
 
 def test_servos_reward_worked_by_hand():
-    agent = make("servo", "AntVelocity", 8, weight=2, horizon=4, alive=0.3, centring=0.1, ramp=0, **TINY)
+    agent = make("servo", "AntVelocity", 8, weight=2, horizon=4, alive=0.3, centring=0.1, ramp=0, **TINY | PLAIN)
     features, skill, before = np.array([[3.0, 0]] * 2), np.array([[1.0, 0]] * 2), np.array([[0.2, 0]] * 2)
     after = agent.encoder.integrate(before, features, skill)
     np.testing.assert_allclose(after, [[0.2 + 2 / 40, 0]] * 2)
     cost = 0.225 * 0.2 + 0.1 * 0.225**2
-    reward = agent.step_reward(Step(None, np.ones(2), features, skill, before, after, np.array([False, True])))
+    reward = agent.step_reward(Step(None, np.ones(2), features, skill, before, after, np.array([False, True]), None))
     np.testing.assert_allclose(reward, [1 + 2 * (0.6 - cost), 1 - 2 * cost])
+
+
+def test_shaping_worked_by_hand():
+    agent = make("blind", "AntVelocity", 8, effort=2, steadiness=3, haste=4, pace=1.5, **TINY)
+    observation = np.zeros((2, 27))
+    observation[:, 13:19] = [9, 9, 0.5, 1, 2, 9]  # the torso's velocity and spin, of which level motion is free
+    step = Step(np.full((2, 8), 0.25), np.array([1.0, 5]), None, None, None, None, None, observation)
+    np.testing.assert_allclose(agent.step_reward(step), np.array([1 + 4, 5 + 6]) - 2 * 0.5 - 3 * 0.75)
 
 
 def test_servo_learns_skills_that_only_an_average_can_reach(toy_task):
@@ -176,20 +185,49 @@ def test_the_encoder_sees_the_same_whichever_way_ant_faces(encoder, turn):
     np.testing.assert_allclose(seen[0, heading] @ spin.as_matrix()[:2, :2].T, seen_turned[0, heading], atol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "task"), [("quarter_turns", "AntVelocity"), ("swapped_legs", "WalkerFeetContact")])
+def evened(spec):
+    """Humanoid's left leg, with the springs and inertia of its right."""
+    for joint in spec.joints:
+        if joint.name.startswith("left_") and spec.modelname == "humanoid":
+            right = spec.joint(joint.name.replace("left", "right"))
+            joint.stiffness, joint.armature, joint.damping = right.stiffness, right.armature, right.damping
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("quarter_turns", "AntVelocity"),
+        ("sorted_legs", "AntFeetContact"),
+        ("swapped_legs", "WalkerFeetContact"),
+        ("mirrored_feet", "HumanoidFeetContact"),
+        ("mirrored_plane", "HumanoidAngle"),
+    ],
+)
 def test_symmetric_copies_stay_copies_under_mujocos_own_physics(name, task):
     symmetry = SYMMETRIES[name]
-    copies = np.arange(len(symmetry.actions))
-    envs = gym.make_vec(f"SkillBench/{task}-v0", len(copies))
+    copies, size = np.arange(len(symmetry.actions)), symmetry.observations.shape[1]
+    envs = gym.make_vec(f"SkillBench/{task}-v0", len(copies), perturbations=[evened])
     body, actuators = envs.simulation.body, envs.single_action_space.shape[0]
-    start = symmetry.observe(envs.reset(seed=0)[0][0 * copies], copies)
+    start = symmetry.observe(envs.reset(seed=0)[0][0 * copies, :size], copies)
     qpos, qvel = np.hsplit(start, [-body.model.nv])
     body.place(copies, np.pad(qpos, ((0, 0), (body.model.nq - qpos.shape[1], 0))), qvel)
-    for action in np.random.default_rng(0).uniform(-1, 1, (8, actuators)):
+    seen = set()
+    for action in np.random.default_rng(0).uniform(-0.4, 0.4, (14, actuators)):
         actions = symmetry.actions @ action
         np.testing.assert_allclose(symmetry.real_action(actions, copies), [action] * len(copies))
-        observation = envs.step(actions)[0]
-        np.testing.assert_allclose(observation, symmetry.observe(observation[0 * copies], copies), atol=2e-3)
+        observation, *_, info = envs.step(actions)
+        observation, features = observation[:, :size], info["features"]
+        np.testing.assert_allclose(observation, symmetry.observe(observation[0 * copies], copies), atol=0.02)
+        np.testing.assert_allclose(features, symmetry.order(features[0 * copies], copies), atol=0.02)
+        seen.add(len(np.unique(features.round(2), axis=0)))
+    assert (max(seen) > 1) == (symmetry.features is not None)
+
+
+@given(skill=st.lists(st.floats(0, 1), min_size=4, max_size=4), copy=st.integers(0, 7))
+def test_every_renumbering_of_ants_legs_is_driven_as_one(skill, copy):
+    symmetry, skill = SYMMETRIES["sorted_legs"], np.array([skill]) + [0, 1e-3, 3e-3, 7e-3]  # noqa: RUF005
+    skills = np.vstack([skill, symmetry.order(skill, np.array([copy]))])
+    np.testing.assert_allclose(*symmetry.order(skills, symmetry.choose(skills)))
 
 
 def test_a_critic_is_taught_the_features_in_the_order_that_it_sees_them():

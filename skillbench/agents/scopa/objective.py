@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from skillbench.agents.base import Settings
-from skillbench.agents.networks import MLP
+from skillbench.agents.networks import MLP, descend
 
 
 class Corner(NamedTuple):
@@ -76,9 +76,8 @@ class SkillObjective(nn.Module):
         """One step on equation 3: toward 1 where the distance is above delta, and toward 0 elsewhere."""
         if self.corner.fixed_multiplier is None:
             missed = (distance > self._delta).float()
-            self.optimiser.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(self._logits(skill).expand_as(missed), missed).backward()
-            self.optimiser.step()
+            logits = self._logits(skill).expand_as(missed)
+            descend(self.optimiser, nn.functional.binary_cross_entropy_with_logits(logits, missed))
 
     def mix(self, skill: Tensor, performance: Tensor, distance: Tensor) -> Tensor:
         """What the actor maximises: equation 4."""
