@@ -4,17 +4,15 @@ pip install ".[benchmarks]"
 python benchmarks/speed.py [vector] [widths] [single] [perturbed] [training] [world_model] [commands]
 """
 
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from timing import header, row, timed
 
 import skillbench
 from skillbench.tasks import TASKS, AdaptationTask
@@ -28,16 +26,6 @@ TWINS = {
     "WalkerFeetContact": ("Walker2d-v5", {}, {}),
     "HumanoidFeetContact": ("Humanoid-v5", NO_CONTACT_TERMS, {"use_contact_force": False}),
 }
-
-
-def row(*cells: Any) -> None:
-    print("|", " | ".join(f"{cell:,.0f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
-
-
-def header(*titles: str) -> None:
-    print()
-    row(*titles)
-    print("|---" * len(titles) + "|")
 
 
 def ratios(peer: float, *ours: float) -> list[Any]:
@@ -180,21 +168,12 @@ def training() -> None:
 
 
 def commands() -> None:
-    def timed(arguments: list[str]) -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            if process.returncode:
-                raise SystemExit(f"{arguments} failed")
-            return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
     header("Command", "Seconds", "Peak MB")
     for module in ("gymnasium", "skillbench"):
-        seconds, memory = min(timed(["-c", f"import {module}"]) for _ in range(7))
+        seconds, memory = min(timed("-c", f"import {module}") for _ in range(7))
         row(f"`import {module}`", f"{seconds:.3f}", memory)
     for line in ("--help", "list", "run pwsep PolytopeRandom", "run random TreeMaze", "run metra TreeMaze"):
-        seconds, memory = timed(["-m", "skillbench", *line.split()])
+        seconds, memory = timed("-m", "skillbench", *line.split())
         row(f"`skillbench {line}`", f"{seconds:.2f}", memory)
 
 

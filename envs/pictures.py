@@ -1,4 +1,4 @@
-"""Draws the cards' pictures from trained policies: `python envs/pictures.py RUN_FOLDER...`.
+"""Draws the cards' pictures from trained policies: `python envs/pictures.py SOURCE...`.
 
 A policy is drawn on its own task, and on any adaptation task of which that is the base. Tabular tasks need no run.
 """

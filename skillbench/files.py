@@ -1,6 +1,7 @@
 """Writing files so that a kill at any moment leaves either the old one or the new."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +29,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write(path: Path, content: str | bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def free(path: Path, suffix: str = "") -> Path:
+    """`path` with this suffix, numbered from 2 if that is taken."""
+    names = (f"{path.name}{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
+    return next(candidate for candidate in map(path.with_name, names) if not candidate.exists())
 
 
 @contextlib.contextmanager

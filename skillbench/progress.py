@@ -12,10 +12,10 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 
 @contextlib.contextmanager
-def progress(label: str, done: float = 0.0) -> Iterator[Callable[..., None]]:
+def progress(label: str, done: float = 0.0, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Gives a function of the share that is done and, optionally, a remark."""
-    console = Console(stderr=True)
-    if console.is_terminal:
+    console = Console(stderr=True, quiet=not shown)
+    if console.is_terminal and shown:
         columns = TextColumn(label), BarColumn(24), TaskProgressColumn(), TimeRemainingColumn()
         with Progress(*columns, TextColumn("left  {task.description}"), console=console, refresh_per_second=2) as bar:
             row = bar.add_task("", total=1.0, completed=done)  # type: ignore[arg-type]

@@ -3,13 +3,15 @@
 import json
 import math
 import platform
+from collections import Counter
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError
 
-from skillbench import files
+from skillbench import files, typed
 from skillbench.errors import InputError
 from skillbench.evaluation import VERSIONS, Evaluation
 from skillbench.tasks import get_task
@@ -17,6 +19,7 @@ from skillbench.tasks import get_task
 FORMAT = 1
 RESULT_FILE = "result.json"
 MAX_BYTES = 64 << 20
+MAX_DEPTH = 32
 _LIBRARIES = (
     "skillbench-rl",
     "gymnasium",
@@ -100,19 +103,28 @@ class Result(Training):
     @classmethod
     def read(cls, path: Path) -> "Result":
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is past the limit of {MAX_BYTES >> 20} MB")
+            raise InputError(f"{path} is past the limit of {typed.show_bytes(MAX_BYTES)}")
         fields = parse_json(path.read_bytes(), str(path))
         if isinstance(fields, dict) and fields.get("format") != FORMAT:
             raise InputError(f"{path} is of format {fields.get('format')}, and this release reads {FORMAT}")
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg'].lower()}" for e in error.errors()[:3])
-            raise InputError(f"{path} is no result: {'; '.join(problems)}") from None
+            raise InputError(f"{path} is no result: {'; '.join(typed.faults(error)[:3])}") from None
+
+
+def result_files(sources: Iterable[Path]) -> list[Path]:
+    """Each source that is a file, and every result at any depth in those that are folders."""
+    found = []
+    for source in map(Path.expanduser, sources):
+        if not (within := [source] if source.is_file() else sorted(source.rglob(RESULT_FILE))):
+            raise InputError(f"there is no {RESULT_FILE} in {source}" if source.exists() else f"there is no {source}")
+        found += within
+    return found
 
 
 def parse_json(text: str | bytes, source: str) -> Any:
-    """Strict JSON. Python's own reader would let NaN and 1e999 through."""
+    """Strict JSON. Python's own reader would let NaN, 1e999 and a repeated key through."""
 
     def refuse(number: str) -> NoReturn:
         raise ValueError(f"{number} is not a finite number")
@@ -120,7 +132,26 @@ def parse_json(text: str | bytes, source: str) -> Any:
     def finite(number: str) -> float:
         return value if math.isfinite(value := float(number)) else refuse(number)
 
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(fields := dict(pairs)) < len(pairs):
+            raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.60} appears twice")
+        return fields
+
     try:
-        return json.loads(text, parse_constant=refuse, parse_float=finite)
-    except (ValueError, RecursionError) as error:
+        value = json.loads(text, parse_constant=refuse, parse_float=finite, object_pairs_hook=unique)
+        if not _deeper(value, MAX_DEPTH):
+            return value
+    except ValueError as error:
         raise InputError(f"{source} is not valid JSON: {error}") from None
+    except RecursionError:
+        pass
+    raise InputError(f"{source} is nested past the limit of {MAX_DEPTH} levels")
+
+
+def _deeper(value: Any, levels: int) -> bool:
+    level = [[value]]
+    for _ in range(levels + 1):
+        level = [
+            x for part in level for x in (part.values() if type(part) is dict else part) if type(x) in (list, dict)
+        ]
+    return bool(level)

@@ -1,6 +1,5 @@
 """The main job: train, evaluate and report, into one folder."""
 
-import itertools
 import json
 import sys
 import time
@@ -16,10 +15,30 @@ from skillbench.evaluation.episodes import Trial
 from skillbench.progress import progress
 from skillbench.report import REPORT_FILE, render
 from skillbench.results import RESULT_FILE, Result, Training
-from skillbench.sources import Source, sha256
+from skillbench.sources import Source, named_agent, named_task, sha256
 from skillbench.training import Trainer
 
 RUNS = Path("runs")
+QUICK_STEPS = 200_000
+
+
+def job_for(
+    agent: str, task: str, steps: int | None, quick: bool, seed: int, threads: int, env_options: Mapping[str, Any]
+) -> tuple[type[Agent], Job]:
+    """The class and the job for an agent and a task as a user names them."""
+    found = named_task(task)
+    name, kind = named_agent(agent, found)
+    steps = steps or (QUICK_STEPS if quick else kind.budget or found.budget)
+    return kind, Job(name, found, steps if found.budget else 0, seed, threads, env_options)
+
+
+def finished(kind: type[Agent], job: Job, overrides: Mapping[str, Any], quick: bool, folder: Path) -> Result:
+    """The result in `folder`, which must be that of this very run."""
+    result = Result.read(folder / RESULT_FILE)
+    asked = {"task": job.task.name, "quick": quick, "evaluation_seed": job.seed}
+    identity = _identity(job, kind.configure(job.task, overrides))
+    _require_same(folder, "a finished run", result.model_dump(exclude={"measurements"}), identity | asked)
+    return result
 
 
 def run(
@@ -29,17 +48,13 @@ def run(
     settings = kind.configure(job.task, overrides)
     trial = Trial(job.task, job.seed, quick, job.threads, job.env_options)
     trial.simulation(1)  # refuses bad environment options
-    configuration = {"budget": job.steps, "env_options": dict(job.env_options), "settings": settings.model_dump()}
-    identity = {"agent": job.agent, "trained_on": job.task.name, "seed": job.seed, "configuration": configuration}
-    identity = json.loads(json.dumps(identity))  # as it will read back
+    identity = _identity(job, settings)
     folder = out or RUNS / f"{job.agent.replace(':', '.')}-{job.task.name}-seed{job.seed}{'-quick' * quick}"
     policy_file, checkpoint_file = folder / storage.POLICY_FILE, folder / checkpoint.CHECKPOINT_FILE
 
     with files.claim(folder):
         if (folder / RESULT_FILE).exists():
-            result = Result.read(folder / RESULT_FILE)
-            asked = {"task": job.task.name, "quick": quick, "evaluation_seed": job.seed}
-            _require_same(folder, "a finished run", result.model_dump(), identity | asked)
+            result = finished(kind, job, overrides, quick, folder)
             checkpoint_file.unlink(missing_ok=True)
             _say(f"{folder} already holds this run, finished.")
             return folder, result
@@ -72,8 +87,7 @@ def run(
 def evaluate_source(source: Source, trial: Trial, out: Path | None, n_skills: int | None = None) -> tuple[Path, Result]:
     """Score a policy into a folder of its own, with a copy of its file if it has one."""
     stem = f"{source.name}-on-{trial.task.name}-seed{trial.seed}{'-quick' * trial.quick}"
-    candidates = (RUNS / "evaluations" / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
-    folder = out or next(candidate for candidate in candidates if not candidate.exists())
+    folder = out or files.free(RUNS / "evaluations" / stem)
     copy = folder / storage.POLICY_FILE
     with files.claim(folder):
         holds_other_policy = copy.exists() and sha256(copy) != source.training.policy_sha256
@@ -103,6 +117,12 @@ def _finish(
     files.write(folder / REPORT_FILE, render(result, policy))
     result.write(folder / RESULT_FILE)  # last: it is what marks the folder as finished
     return result
+
+
+def _identity(job: Job, settings: Any) -> dict[str, Any]:
+    configuration = {"budget": job.steps, "env_options": dict(job.env_options), "settings": settings.model_dump()}
+    identity = {"agent": job.agent, "trained_on": job.task.name, "seed": job.seed, "configuration": configuration}
+    return json.loads(json.dumps(identity))  # as it will read back
 
 
 def _require_same(folder: Path, what: str, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

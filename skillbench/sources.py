@@ -1,4 +1,4 @@
-"""What a user names on the command line: a run folder, a policy file, or `module:attribute` of their own code."""
+"""What a user names on the command line: a task, an agent, a run folder, or `module:attribute` of their own code."""
 
 import hashlib
 import pkgutil
@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from skillbench import storage
+from skillbench import agents, storage
+from skillbench.agents.base import Agent
 from skillbench.errors import InputError
 from skillbench.results import RESULT_FILE, Result, Training
+from skillbench.tasks import Task, get_task
 
 
 class Source(NamedTuple):
@@ -22,8 +24,12 @@ class Source(NamedTuple):
     file: Path | None
 
 
+def looks_like_code(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", text))
+
+
 def is_code(text: str) -> bool:
-    return bool(re.fullmatch(r"[\w.]+:[\w.]+", text)) and not Path(text).exists()
+    return looks_like_code(text) and not Path(text).exists()
 
 
 def import_named(text: str) -> Any:
@@ -44,6 +50,23 @@ def import_named(text: str) -> Any:
             raise InputError(f"the module {module} has no attribute {attribute}")
         found = getattr(found, part)
     return found
+
+
+def named_task(text: str) -> Task:
+    """A task's name, or `module:name` for one that the user's module registers."""
+    module, _, name = text.rpartition(":")
+    if module:
+        import_named(f"{module}:")
+    return get_task(name)
+
+
+def named_agent(text: str, task: Task) -> tuple[str, type[Agent]]:
+    if not is_code(text):
+        return agents.get_name(text), agents.get_agent(text, task)
+    kind = import_named(text)
+    if not (isinstance(kind, type) and issubclass(kind, Agent)):
+        raise InputError(f"{text} is no agent class; to score a policy, use `skillbench evaluate`")
+    return text, kind
 
 
 def open_source(text: str) -> Source:

@@ -1,5 +1,6 @@
 """`policy.safetensors`: saving and loading a reference agent's policy."""
 
+import contextlib
 import os
 import pkgutil
 from collections.abc import Mapping
@@ -11,10 +12,13 @@ import numpy as np
 from skillbench import tensorfile
 from skillbench.agents.policies import KINDS, Domain, SavedPolicy
 from skillbench.errors import InputError, SolverError
+from skillbench.tasks import get_task
 
 FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 MAX_BYTES = 1 << 30
+SHIPPED = Path(__file__).with_name("trained")
+"""The best reference policy of each task, as `<Task>.safetensors`."""
 
 
 def save(policy: SavedPolicy, path: Path, training: Mapping[str, Any]) -> None:
@@ -33,14 +37,17 @@ def save(policy: SavedPolicy, path: Path, training: Mapping[str, Any]) -> None:
 def policy_path(source: str | os.PathLike[str]) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
-        raise InputError(f"there is no run folder or policy file at {path}")
+        shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.safetensors"))}
+        with contextlib.suppress(InputError, KeyError):
+            return shipped[get_task(str(source)).name]
+        raise InputError(f"there is no run folder or policy file at {path}. These come trained: {', '.join(shipped)}")
     if path.is_dir() and not (path / POLICY_FILE).is_file():
         raise InputError(f"{path} has no {POLICY_FILE}; if its run was cut short, repeat the run's command")
     return path / POLICY_FILE if path.is_dir() else path
 
 
 def load(source: str | os.PathLike[str]) -> SavedPolicy:
-    """The policy in a run folder, or in a policy file. It runs no code from the file."""
+    """The policy in a run folder or a policy file, or the one that ships for a task. It runs no code from the file."""
     path = policy_path(source)
     header, arrays = tensorfile.read(path, MAX_BYTES)
     if "kind" not in header:

@@ -11,11 +11,12 @@ from torch import Tensor, nn
 
 from skillbench.agents.base import Job
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
-from skillbench.agents.networks import MLP, Normaliser, fit, torch_threads
+from skillbench.agents.networks import MLP, Normaliser, fit
 from skillbench.agents.training_env import Step
 from skillbench.errors import SolverError
 from skillbench.skills import MAX_SKILLS, OneHot
 from skillbench.tasks import DiscoveryTask, Task
+from skillbench.threads import torch_threads
 
 _PARTICLES = 256
 _NEIGHBOURS = 8

@@ -13,13 +13,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from skillbench import seeding
 from skillbench.agents.base import Agent, Job, Monitor, Settings
 from skillbench.agents.encoding import Encoder
-from skillbench.agents.networks import torch_threads
 from skillbench.agents.policies import Domain, domain_of
 from skillbench.agents.training_env import Step, TrainingEnv
 from skillbench.errors import InputError
 from skillbench.sb3 import make_vec_env
 from skillbench.skills import OneHot, SkillSpace
 from skillbench.tasks import ControlTask
+from skillbench.threads import torch_threads
 
 # For robots with a free torso: the entries of the observation that are read, and where its linear velocity starts.
 # Humanoid's other 225 entries follow from its first 45, and only slow learning down.

@@ -1,7 +1,6 @@
 """Network pieces that the learners share."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skillbench.agents.policies import INPUT_CLIP, Layer
+from skillbench.threads import torch_threads
 
 _FIT_BATCH = 512
 _SETTLED = 10
@@ -26,16 +26,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
-
-
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def side_by_side(first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float]:

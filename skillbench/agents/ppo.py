@@ -20,10 +20,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from skillbench.agents.base import Settings
-from skillbench.agents.networks import MLP, Normaliser, fast_dtype, side_by_side, torch_threads
+from skillbench.agents.networks import MLP, Normaliser, fast_dtype, side_by_side
 from skillbench.agents.policies import Layer
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
+from skillbench.threads import torch_threads
 
 Relabel = Callable[[Tensor, Tensor, Tensor], Tensor]
 """(n, size) observations and next observations, and the environment's (n,) rewards -> those to learn from."""

@@ -12,10 +12,11 @@ from torch import Tensor
 
 from skillbench.agents.base import Job
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
-from skillbench.agents.networks import MLP, fit, to_numpy, torch_threads
+from skillbench.agents.networks import MLP, fit, to_numpy
 from skillbench.agents.policies import MappedPolicy
 from skillbench.errors import InputError
 from skillbench.skills import Box
+from skillbench.threads import torch_threads
 
 
 class SmerlSettings(ModelFreeSettings):

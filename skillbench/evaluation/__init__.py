@@ -29,6 +29,8 @@ class Evaluation:
     scores: dict[str, float]
     """The first is the one that ranks."""
     measurements: dict[str, np.ndarray] = field(repr=False)
+    errors: dict[str, float] = field(repr=False)
+    """The standard errors, over episodes, of the scores that have one."""
     seed: int
     quick: bool
     env_options: dict[str, Any]
@@ -79,12 +81,14 @@ def evaluate(
         standard = isinstance(task, DiscoveryTask) and skills.size == task.skills.size
     else:
         protocol, measurements, standard = "control", control.measure(policy, trial), True
+    errors: Any = measurements.pop("errors", {})
     changed = trial.env_options or getattr(policy, "training_env_options", None)
     return Evaluation(
         task=task.name,
         protocol=protocol,
         scores=score(protocol, measurements, task, trial.env_options),
         measurements=measurements,
+        errors=errors,
         seed=trial.seed,
         quick=quick,
         env_options=dict(trial.env_options),

@@ -16,9 +16,10 @@ WINDOW = 100
 SUSTAINED_SHARE = 0.9
 MASTERY_THRESHOLDS = (0.2, 0.4, 0.6, 0.8, 1.0)
 """Shares of d_eval."""
+_RESAMPLES = 100
 
 
-def measure(policy: PolicyLike, trial: Trial) -> dict[str, np.ndarray]:
+def measure(policy: PolicyLike, trial: Trial) -> dict[str, Any]:
     """For each skill of the grid, means over its episodes."""
     task: Any = trial.task
     grid = task.skills.grid(trial.quick)
@@ -51,8 +52,20 @@ def measure(policy: PolicyLike, trial: Trial) -> dict[str, np.ndarray]:
         "return": returns,
         "length": lengths,
     }
-    means = {name: x.reshape(len(grid), repeats, *x.shape[1:]).mean(axis=1).round(6) for name, x in by_episode.items()}
-    return {"skills": grid.round(6), **means, "diverged": episodes.diverged.reshape(-1, repeats).sum(axis=1)}
+    by_skill = {name: x.reshape(len(grid), repeats, *x.shape[1:]) for name, x in by_episode.items()}
+    means = {name: x.mean(axis=1).round(6) for name, x in by_skill.items()}
+    diverged = episodes.diverged.reshape(-1, repeats).sum(axis=1)
+    return {"skills": grid.round(6), **means, "diverged": diverged, "errors": _errors(by_skill, task)}
+
+
+def _errors(by_skill: Mapping[str, np.ndarray], task: ControlTask) -> dict[str, float]:
+    """Each score's standard error, from resampling the episodes of each skill."""
+    skills, repeats = by_skill["length"].shape
+    rng, rows, scores = np.random.default_rng(0), np.arange(skills)[:, None], []
+    for _ in range(_RESAMPLES):
+        drawn = rng.integers(repeats, size=(skills, repeats))
+        scores.append(score({name: x[rows, drawn].mean(axis=1) for name, x in by_skill.items()}, task))
+    return {name: float(np.std([one[name] for one in scores])) for name in scores[0]}
 
 
 def score(measurements: Mapping[str, Any], task: ControlTask) -> dict[str, float]:

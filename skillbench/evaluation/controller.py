@@ -16,6 +16,7 @@ from skillbench.evaluation.episodes import Trial
 from skillbench.policy import PolicyLike
 from skillbench.sb3 import BatchedVecEnv
 from skillbench.seeding import Stream, generator
+from skillbench.threads import torch_threads
 
 ENVS = 32
 # 3,125 steps of 32 environments, each held for 10, are 1,000,000 robot steps. 2,500 x 10 are the 25,000 updates.
@@ -58,12 +59,10 @@ def train_controller(policy: PolicyLike, trial: Trial) -> Callable[[np.ndarray, 
 @contextlib.contextmanager
 def _isolated() -> Iterator[None]:
     """One thread, for the same result on any machine size; and SB3's reseeding kept from the caller's generators."""
-    python_state, numpy_state, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
-    torch.set_num_threads(1)
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        with torch.random.fork_rng([]), threadpool_limits(1):
+        with torch.random.fork_rng([]), torch_threads(1), threadpool_limits(1):
             yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)  # noqa: NPY002
-        torch.set_num_threads(threads)

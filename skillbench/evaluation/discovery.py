@@ -8,6 +8,7 @@ import numpy as np
 from skillbench.envs.maze import Maze
 from skillbench.evaluation.episodes import Episodes, Trial
 from skillbench.metrics import estimators
+from skillbench.metrics.statistics import standard_error
 from skillbench.policy import PolicyLike
 from skillbench.seeding import Stream, generator
 from skillbench.skills import OneHot
@@ -23,7 +24,7 @@ RESOLUTION = 0.1
 OPEN_PLANE_GOALS = 13.0 * np.stack([f(np.arange(32) * np.pi / 16) for f in (np.cos, np.sin)], axis=1)
 
 
-def measure(policy: PolicyLike, trial: Trial, n_skills: int) -> dict[str, np.ndarray]:
+def measure(policy: PolicyLike, trial: Trial, n_skills: int) -> dict[str, Any]:
     """Figures for each skill, or each pair of them. No state is kept."""
     task, limit = trial.task, trial.task.episode_steps
     each = max((QUICK_EPISODES if trial.quick else EPISODES) // n_skills, LEAST_EPISODES_EACH)
@@ -46,14 +47,18 @@ def measure(policy: PolicyLike, trial: Trial, n_skills: int) -> dict[str, np.nda
     def by_skill(values: np.ndarray) -> np.ndarray:
         return values.reshape(each, n_skills, *values.shape[1:]).swapaxes(0, 1)
 
-    noise = generator(trial.seed, Stream.ESTIMATORS)
+    noise, errors = generator(trial.seed, Stream.ESTIMATORS), {}
     resolution = task.d_eval if isinstance(task, ControlTask) else RESOLUTION
     measurements = _diversity(by_skill(paths[np.arange(total), sampled_step]), resolution, noise)
     if isinstance(task, ControlTask):
         measurements["survival"] = by_skill(lengths / limit).mean(axis=1)
     else:
         goal_returns = [goal_return(distances) for distances in _goal_distances(simulation, paths)]
-        measurements["goal_returns"] = by_skill(np.stack(goal_returns, axis=1)).mean(axis=1)
+        returns = by_skill(np.stack(goal_returns, axis=1))
+        measurements["goal_returns"] = returns.mean(axis=1)
+        best = returns[returns.mean(axis=1).argmax(axis=0), :, np.arange(returns.shape[2])]  # (goals, episodes)
+        errors["goal_return"] = standard_error(best.mean(axis=0))
+        errors["worst_goal_return"] = standard_error(best[best.mean(axis=1).argmin()])
         visited = np.rint(paths[:COVERAGE_EPISODES].reshape(-1, 2)).astype(int)
         measurements["cells"] = np.array(len(np.unique(visited, axis=0)))
         if isinstance(simulation, Maze):
@@ -63,7 +68,7 @@ def measure(policy: PolicyLike, trial: Trial, n_skills: int) -> dict[str, np.nda
             whole = _diversity(by_skill(observations), resolution, noise)
             measurements |= {f"observation_{name}": value for name, value in whole.items()}
     measurements["diverged"] = by_skill(episodes.diverged).sum(axis=1)
-    return {name: np.round(value, 6) for name, value in measurements.items()}
+    return {name: np.round(value, 6) for name, value in measurements.items()} | {"errors": errors}
 
 
 def score(measurements: Mapping[str, Any]) -> dict[str, float]:

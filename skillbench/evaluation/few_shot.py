@@ -1,12 +1,13 @@
 """The few-shot adaptation protocol (SCOPA paper, appendix C.2.1). No weights change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skillbench.evaluation.episodes import Episodes, Trial
+from skillbench.evaluation.episodes import Episodes, Progress, Trial
+from skillbench.metrics.statistics import standard_error
 from skillbench.policy import PolicyLike
 
 VERSION = 1
@@ -38,7 +39,7 @@ def outcomes(policy: PolicyLike, skills: np.ndarray, trial: Trial, stream: int) 
     return Outcomes(last - first if task.by_distance else returns, lengths, episodes.diverged)
 
 
-def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, np.ndarray]:
+def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, Any]:
     """For each level, the best skill of `grid` and the one that was best at the neutral level, on fresh episodes."""
     task: Any = trial.task
     levels = task.levels
@@ -47,33 +48,47 @@ def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, np.
     elif trial.quick:
         levels = sorted({levels[0], task.neutral, levels[len(levels) // 2], levels[-1]})
 
-    def at(level: float) -> Trial:
-        return replace(trial, env_options={**trial.env_options, task.keyword: level}, progress=None)
-
-    at(levels[0]).simulation(1)  # a level out of range is refused before any work
+    _at(trial, levels[0]).simulation(1)  # a level out of range is refused before any work
     searched = dict.fromkeys([task.neutral, *levels])
     searches = {
-        level: outcomes(policy, grid, replace(at(level), progress=trial.part(index, len(searched))), SEARCH)
+        level: outcomes(policy, grid, _at(trial, level, trial.part(index, len(searched))), SEARCH)
         for index, level in enumerate(searched)
     }
-    kept = searches[task.neutral].score.argmax()
-    repeats = QUICK_FRESH_EPISODES if trial.quick else FRESH_EPISODES
-    rows = []
-    for level in levels:
-        chosen = searches[level].score.argmax()
-        # Both on the same starts, so that their difference is the skills' doing.
-        fresh = {index: outcomes(policy, grid[[index] * repeats], at(level), FRESH) for index in {chosen, kept}}
-        rows.append(
-            {
-                "levels": level,
-                "chosen_skill": grid[chosen],
-                "chosen_score": fresh[chosen].score.mean(),
-                "kept_score": fresh[kept].score.mean(),
-                "survival": fresh[chosen].length.mean() / task.episode_steps,
-                "diverged": sum(run.diverged.sum() for run in (searches[level], *fresh.values())),
-            }
-        )
-    return {name: np.round([row[name] for row in rows], 6) for name in rows[0]} | {"kept_skill": grid[kept].round(6)}
+    chosen, kept = (
+        grid[[searches[level].score.argmax() for level in levels]],
+        grid[searches[task.neutral].score.argmax()],
+    )
+    measurements = afresh(policy, trial, levels, chosen, kept, QUICK_FRESH_EPISODES if trial.quick else FRESH_EPISODES)
+    measurements["diverged"] += [searches[level].diverged.sum() for level in levels]
+    return measurements
+
+
+def afresh(
+    policy: PolicyLike, trial: Trial, levels: Sequence[float], chosen: np.ndarray, kept: np.ndarray, repeats: int
+) -> dict[str, Any]:
+    """Each level's `chosen` skill and the `kept` one, on the same starts, so that a difference is the skills' doing."""
+    rows, diverged = [], []
+    for level, skill in zip(levels, chosen, strict=True):
+        distinct = [skill] if np.array_equal(skill, kept) else [skill, kept]
+        fresh = [outcomes(policy, np.tile(one, (repeats, 1)), _at(trial, level), FRESH) for one in distinct]
+        rows.append([fresh[0].score, fresh[-1].score, fresh[0].length / trial.task.episode_steps])
+        diverged.append(sum(run.diverged.sum() for run in fresh))
+    by_episode: dict[str, Any] = dict(
+        zip(("chosen_score", "kept_score", "survival"), np.array(rows).swapaxes(0, 1), strict=True)
+    )
+    # Levels share their starts, so it is whole columns of episodes that are independent.
+    columns = [score({name: x[:, episode] for name, x in by_episode.items()}) for episode in range(repeats)]
+    measurements: dict[str, Any] = {"levels": levels, "chosen_skill": chosen} | {
+        name: x.mean(axis=1) for name, x in by_episode.items()
+    }
+    measurements |= {"diverged": diverged, "kept_skill": kept}
+    errors = {name: standard_error(np.array([column[name] for column in columns])) for name in columns[0]}
+    return {name: np.round(value, 6) for name, value in measurements.items()} | {"errors": errors}
+
+
+def _at(trial: Trial, level: float, progress: Progress | None = None) -> Trial:
+    task: Any = trial.task
+    return replace(trial, env_options={**trial.env_options, task.keyword: level}, progress=progress)
 
 
 def score(measurements: Mapping[str, Any]) -> dict[str, float]:

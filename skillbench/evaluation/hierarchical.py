@@ -9,14 +9,22 @@ import numpy as np
 from skillbench import hierarchy
 from skillbench.evaluation.episodes import Episodes, Trial
 from skillbench.evaluation.few_shot import FRESH, SEARCH, outcomes
+from skillbench.metrics.statistics import standard_error
 from skillbench.policy import PolicyLike
 
 VERSION = 1
 EPISODES = 20
 QUICK_EPISODES = 4
+_SOURCES = {
+    "adaptation": "controller_return",
+    "passed": "controller_passed",
+    "fixed_skill": "fixed_return",
+    "fixed_skill_passed": "fixed_passed",
+}
+"""The measurement that each score is the mean of."""
 
 
-def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, np.ndarray]:
+def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, Any]:
     """Fresh episodes of the learned controller, and of the best single skill of `grid` from the same starts."""
     from skillbench.envs.perturbations import Wall
     from skillbench.evaluation.controller import train_controller  # the one protocol that needs torch
@@ -43,14 +51,10 @@ def measure(policy: PolicyLike, trial: Trial, grid: np.ndarray) -> dict[str, np.
             f"{name}_paths": paths.round(2),
         }
         diverged += episodes.diverged.sum()
-    return {name: value.round(6) for name, value in measurements.items()} | {"diverged": np.array(diverged)}
+    errors = {name: standard_error(measurements[source]) for name, source in _SOURCES.items()}
+    rounded = {name: value.round(6) for name, value in measurements.items()}
+    return rounded | {"diverged": np.array(diverged), "errors": errors}
 
 
 def score(measurements: Mapping[str, Any]) -> dict[str, float]:
-    sources = {
-        "adaptation": "controller_return",
-        "passed": "controller_passed",
-        "fixed_skill": "fixed_return",
-        "fixed_skill_passed": "fixed_passed",
-    }
-    return {name: float(np.mean(measurements[source])) for name, source in sources.items()}
+    return {name: float(np.mean(measurements[source])) for name, source in _SOURCES.items()}

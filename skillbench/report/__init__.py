@@ -1,12 +1,10 @@
 """`report.html`: one page of scores and figures that needs no network."""
 
-import base64
-import io
 from typing import Any
 
-import jinja2
-
 from skillbench.evaluation.episodes import Trial
+from skillbench.report import pages
+from skillbench.report.tables import show_number
 from skillbench.results import Result
 from skillbench.tasks import get_task
 
@@ -41,12 +39,12 @@ _COVERAGE = {"control": "share of skills executed", "discovery": "unit cells vis
 
 def render(result: Result, policy: Any) -> str:
     """The page for `result`. `policy` is rolled out briefly, for the figures that show behaviour."""
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__name__), autoescape=True, undefined=jinja2.StrictUndefined)
-    return pages.get_template("report.html").render(
+    return pages.page(
+        "report.html",
         result=result,
         remarks=remarks(result),
         scores=[(name, show_number(value), _meaning(name, result.protocol)) for name, value in result.scores.items()],
-        figures=[(title, caption, *_picture(figure)) for title, caption, figure in _figures(result, policy)],
+        figures=pages.pictures(_figures(result, policy)),
     )
 
 
@@ -66,10 +64,6 @@ def remarks(result: Result) -> list[str]:
     return said
 
 
-def show_number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
 def _meaning(score: str, protocol: str) -> str:
     if score.startswith("observation_"):
         return f"{score.removeprefix('observation_')}, over the whole observation"
@@ -80,7 +74,7 @@ def _meaning(score: str, protocol: str) -> str:
 
 def _figures(result: Result, policy: Any) -> list[Any]:
     # Here, so that a command which is refused never waits for Matplotlib.
-    from skillbench.report import adaptation, control, curve, discovery, geometry
+    from skillbench.report import adaptation, archive, control, curve, discovery, geometry
 
     trial = Trial(get_task(result.task), result.evaluation_seed, threads=1, env_options=result.env_options)
     if result.protocol == "exact":
@@ -91,11 +85,5 @@ def _figures(result: Result, policy: Any) -> list[Any]:
     if result.protocol == "hierarchical":
         return adaptation.hierarchical_figures(result.measurements)
     family = control if result.protocol == "control" else discovery
-    return [*family.figures(result.measurements, policy, trial), *curve.figures(result.curve)]
-
-
-def _picture(figure: Any) -> tuple[str, bool]:
-    """The PNG in base 64, and whether it needs the page's whole width."""
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
-    return base64.b64encode(png.getvalue()).decode(), figure.get_figwidth() > 7
+    own = [*family.figures(result.measurements, policy, trial), *archive.figures(policy, trial.task)]
+    return [*own, *curve.figures(result.curve)]

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from skillbench.evaluation.episodes import Episodes, Trial
 from skillbench.metrics.profiles import distance_profile, performance_profile
+from skillbench.report import grids
 from skillbench.report.style import BLUE, GREY, ORANGE, Panel, new_figure
 from skillbench.skills import Circle
 
 _FOOTFALL_STEPS = 300
 _FOOTFALL_SECONDS = 4.0
-_NOT_EXECUTED = "#e3e7ec"
 
 
 def figures(measurements: Mapping[str, Any], policy: Any, trial: Trial) -> list[Panel]:
@@ -52,8 +52,7 @@ def figures(measurements: Mapping[str, Any], policy: Any, trial: Trial) -> list[
 
 
 def _range(returns: np.ndarray, executed: np.ndarray) -> Normalize:
-    shown = returns[executed] if executed.any() else returns
-    return Normalize(shown.min(), max(shown.max(), shown.min() + 1))
+    return Normalize(*grids.return_range(returns[executed] if executed.any() else returns))
 
 
 def _distance_profile(distance: np.ndarray, d_eval: float) -> Figure:
@@ -79,7 +78,7 @@ def _performance_profile(returns: np.ndarray, executed: np.ndarray) -> Figure:
 def _heatmap(
     task: Any, skills: np.ndarray, values: np.ndarray, label: str, colours: str, norm: Normalize, mark: Any = None
 ) -> Figure:
-    style = {"cmap": colormaps[colours].with_extremes(bad=_NOT_EXECUTED), "norm": norm}
+    style = {"cmap": colormaps[colours].with_extremes(bad=grids.NOT_EXECUTED), "norm": norm}
     space = task.skills
     if isinstance(space, Circle):
         figure, (axes,) = new_figure(subplot_kw={"projection": "polar"})
@@ -96,18 +95,15 @@ def _heatmap(
 
 
 def _box_image(axes: Any, space: Any, values: np.ndarray, style: dict[str, Any]) -> Any:
-    """Past two dimensions, a grid of slices: the first two axes choose the slice. Past four, the rest are averaged."""
-    cells = round(len(values) ** (1 / space.size))
-    grid = values.reshape((cells,) * space.size)
+    sheet = grids.sheet(space, values)
     if space.size <= 2:
         low, high = np.resize(space.low, 2), np.resize(space.high, 2)
         axes.set(xlabel="$z_1$", ylabel="$z_2$")
         axes.yaxis.set_visible(space.size == 2)
         extent = low[0], high[0], low[1], high[1]
-        return axes.imshow(np.atleast_2d(grid.T), origin="lower", extent=extent, aspect="auto", **style)
+        return axes.imshow(sheet, origin="lower", extent=extent, aspect="auto", **style)
 
-    grid = np.ma.masked_invalid(grid.reshape(cells, cells, cells, cells if space.size > 3 else 1, -1)).mean(axis=-1)
-    sheet = grid.transpose(1, 3, 0, 2).reshape(-1, cells * cells)
+    cells = round(len(values) ** (1 / space.size))
     extent = space.low[0], space.high[0], space.low[1], space.high[1]
     image = axes.imshow(sheet, origin="lower", extent=extent, aspect="auto", **style)
     for axis, line in enumerate((axes.axvline, axes.axhline)):
@@ -132,7 +128,7 @@ def _footfalls(policy: Any, trial: Trial) -> Figure:
         contacts[states.episode, :, step] = body.contacts[states.episode]  # so few that each has its own row
 
     figure, all_axes = new_figure(11, 0.6 + len(skills) * (0.4 + 0.2 * contacts.shape[1]), len(skills), sharex=True)
-    colours = colormaps["Blues"].with_extremes(bad=_NOT_EXECUTED)
+    colours = colormaps["Blues"].with_extremes(bad=grids.NOT_EXECUTED)
     for axes, skill, feet in zip(all_axes, skills, contacts, strict=True):
         extent = 0, steps * body.dt, len(feet), 0
         axes.imshow(feet, colours, vmin=0, vmax=1.25, aspect="auto", extent=extent, interpolation="nearest")

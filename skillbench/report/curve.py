@@ -9,6 +9,9 @@ _LABELS = {
     "episode_distance": "distance to the skill",
     "episode_length": "episode length",
     "intrinsic_reward": "intrinsic reward",
+    "train/archive_coverage": "archive coverage",
+    "train/qd_score": "QD score",
+    "train/diversity": "diversity reward",
     "train/std": "action noise",
 }
 

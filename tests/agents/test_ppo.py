@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 from stable_baselines3.common.callbacks import BaseCallback
 
 from skillbench.agents import ppo
-from skillbench.agents.networks import Normaliser, torch_threads
+from skillbench.agents.networks import Normaliser
 from skillbench.agents.ppo import BatchedPPO, PPOSettings
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
 from skillbench.sb3 import make_vec_env
+from skillbench.threads import torch_threads
 
 
 def test_lambda_returns_worked_by_hand():

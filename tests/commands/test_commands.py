@@ -1,4 +1,3 @@
-import argparse
 import csv
 import hashlib
 import json
@@ -11,8 +10,9 @@ import numpy as np
 import pytest
 
 import skillbench
-from skillbench import cli, files
+from skillbench import cli, files, typed
 from skillbench.agents import AGENTS
+from skillbench.errors import InputError
 from skillbench.evaluation import score
 from skillbench.results import Result
 from skillbench.tasks import TASKS
@@ -162,13 +162,13 @@ def test_two_commands_cannot_share_a_folder(command):
 
 @pytest.mark.parametrize("text", ["10000000", "10_000_000", "1e7", "10M", "10m", "10,000,000", "10000k", "1.0e7"])
 def test_steps_can_be_typed_in_many_ways(text):
-    assert cli.parse_steps(text) == 10_000_000
+    assert typed.parse_steps(text) == 10_000_000
 
 
 @pytest.mark.parametrize("text", ["0", "-5", "1.5", "1,5M", "nan", "inf", "1e99", "M", ""])
 def test_other_steps_are_refused(text):
-    with pytest.raises(argparse.ArgumentTypeError):
-        cli.parse_steps(text)
+    with pytest.raises(InputError):
+        typed.parse_steps(text)
 
 
 def test_list_shows_every_task_agent_and_setting(command):

@@ -1,9 +1,5 @@
-import os
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import skillbench
 from skillbench.report import control, render
@@ -11,15 +7,6 @@ from skillbench.results import Result
 from skillbench.skills import Box
 
 HOSTILE = "<img src=x onerror=alert(1)> & <b>{{ 7 * 7 }}</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.mark.parametrize(

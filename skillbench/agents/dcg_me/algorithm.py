@@ -20,9 +20,10 @@ from skillbench.agents.dcg_me.evolution import Evolution, EvolutionSettings, Off
 from skillbench.agents.dcg_me.replay import EpisodeBuffer
 from skillbench.agents.dcg_me.td3 import ConditionedTD3, TD3Settings, Transitions
 from skillbench.agents.learner import LearnerSettings
-from skillbench.agents.networks import fast_dtype, torch_threads
+from skillbench.agents.networks import fast_dtype
 from skillbench.agents.training_env import TrainingEnv
 from skillbench.errors import SolverError
+from skillbench.threads import torch_threads
 
 _ROLLOUT_STEPS = 16
 

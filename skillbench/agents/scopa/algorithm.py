@@ -11,12 +11,12 @@ from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from skillbench.agents.learner import LearnerSettings
-from skillbench.agents.networks import torch_threads
 from skillbench.agents.scopa.imagination import Imagination, UpdateSettings
 from skillbench.agents.scopa.objective import Corner, SkillObjective
 from skillbench.agents.scopa.replay import SequenceBuffer
 from skillbench.agents.training_env import TrainingEnv
 from skillbench.errors import SolverError
+from skillbench.threads import torch_threads
 
 FORECAST_STEPS = 15
 _FORECAST_CONTEXT = 5

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from skillbench.agents.encoding import Encoder
-from skillbench.agents.networks import to_numpy, torch_threads
+from skillbench.agents.networks import to_numpy
 from skillbench.agents.policies import ActingPolicy, Domain
 from skillbench.agents.scopa.world_model import Actor, Dynamics, Sizes
 from skillbench.policy import Inputs
+from skillbench.threads import torch_threads
 
 
 class Memory(NamedTuple):

@@ -1,4 +1,4 @@
-"""What each command does with its arguments. Heavy modules load inside the command that needs them."""
+"""The commands on one agent or policy: `list`, `run`, `evaluate` and `play`."""
 
 from __future__ import annotations
 
@@ -9,19 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from skillbench import agents
+from skillbench import agents, typed
+from skillbench.commands import terminal
 from skillbench.errors import InputError, whole_number
-from skillbench.tasks import TASKS, ExactTask, Task, get_task
+from skillbench.tasks import TASKS, ExactTask, get_task
 
 if TYPE_CHECKING:
     from skillbench.results import Result
 
-QUICK_STEPS = 200_000
-MAX_SEED = 2**32 - 1
 MAX_OPTION_BYTES = 64 << 20
 
 
@@ -30,9 +26,9 @@ def list_command(arguments: Namespace) -> None:
         _list_settings(arguments.agent, arguments.task)
         return
     tasks = [(task.name, task.family, "yes" if task.ranked else "no", task.summary) for task in TASKS.values()]
-    _table(("Task", "Family", "Ranked", "Skills"), tasks)
+    terminal.table(("Task", "Family", "Ranked", "Skills"), tasks)
     print()
-    _table(
+    terminal.table(
         ("Agent", "Fits", "Idea"), [(name, ", ".join(row.classes), row.summary) for name, row in agents.AGENTS.items()]
     )
     print("\nDiscovery agents run on the features of control tasks too, unranked.")
@@ -40,14 +36,10 @@ def list_command(arguments: Namespace) -> None:
 
 
 def run_command(arguments: Namespace) -> None:
-    from skillbench.agents.base import Job
-
-    task = _task(arguments.task)
-    name, kind = _agent(arguments.agent, task)
-    steps = arguments.steps or (QUICK_STEPS if arguments.quick else kind.budget or task.budget)
-    job = Job(name, task, steps if task.budget else 0, _seed(arguments), arguments.threads, _env_options(arguments))
     from skillbench import runs
 
+    conditions = arguments.steps, arguments.quick, _seed(arguments), arguments.threads, env_options(arguments)
+    kind, job = runs.job_for(arguments.agent, arguments.task, *conditions)
     _summarise(*runs.run(kind, job, dict(arguments.set), arguments.quick, arguments.out))
 
 
@@ -56,12 +48,13 @@ def evaluate_command(arguments: Namespace) -> None:
     from skillbench.evaluation.episodes import Trial
 
     source = sources.open_source(arguments.source)  # first, since the user's module may register the task
-    trial = Trial(_task(arguments.task), _seed(arguments), arguments.quick, arguments.threads, _env_options(arguments))
+    task = sources.named_task(arguments.task)
+    trial = Trial(task, _seed(arguments), arguments.quick, arguments.threads, env_options(arguments))
     _summarise(*runs.evaluate_source(source, trial, arguments.out, arguments.n_skills))
 
 
 def play_command(arguments: Namespace) -> None:
-    from skillbench import sources
+    from skillbench import files, sources, storage
     from skillbench.evaluation import skill_space
     from skillbench.evaluation.episodes import Trial
     from skillbench.play import play
@@ -70,56 +63,37 @@ def play_command(arguments: Namespace) -> None:
     if not (arguments.task or source.training.trained_on):
         raise InputError(f"say which task {arguments.source} is for, with --task")
     # A name in a file is only looked up. Only one that the user typed may import a module.
-    task = _task(arguments.task) if arguments.task else get_task(str(source.training.trained_on))
+    task = sources.named_task(arguments.task) if arguments.task else get_task(str(source.training.trained_on))
     if isinstance(task, ExactTask):
         raise InputError(f"{task.name} has nothing to film; its report.html draws the skills")
     space = skill_space(source.policy, task, arguments.n_skills)
     skills = np.array(_skills(arguments.skill, space)) if arguments.skill else space.examples()
-    options = ({} if arguments.task else source.policy.training_env_options) | _env_options(arguments)
-    path = arguments.out or _free_path(source.file.parent if source.file else Path())
+    options = ({} if arguments.task else source.policy.training_env_options) | env_options(arguments)
+    folder = source.file.parent if source.file and source.file.parent != storage.SHIPPED else Path()
+    path = arguments.out or files.free(folder / "skills", ".gif")
     trial = Trial(task, _seed(arguments), threads=arguments.threads, env_options=options)
     play(source.policy, skills, [space.label(skill) for skill in skills], trial, arguments.seconds, path)
     print(path)
 
 
 def _list_settings(agent: str, task_name: str | None) -> None:
+    from skillbench import sources
+
     if task_name:
-        task = _task(task_name)
+        task = sources.named_task(task_name)
     else:
         family = next(iter(agents.AGENTS[agents.get_name(agent)].classes))
         task = next(task for task in TASKS.values() if task.family == family)
-    settings = _agent(agent, task)[1].configure(task)
+    settings = sources.named_agent(agent, task)[1].configure(task)
     rows = [(name, getattr(settings, name), field.description) for name, field in type(settings).model_fields.items()]
-    _table(("Setting", f"On {task.name}", "Meaning"), rows)
-
-
-def _task(text: str) -> Task:
-    """A task's name, or `module:name` for one that the user's module registers."""
-    module, _, name = text.rpartition(":")
-    if module:
-        from skillbench.sources import import_named
-
-        import_named(f"{module}:")
-    return get_task(name)
-
-
-def _agent(text: str, task: Task) -> tuple[str, Any]:
-    from skillbench import sources
-    from skillbench.agents.base import Agent
-
-    if not sources.is_code(text):
-        return agents.get_name(text), agents.get_agent(text, task)
-    kind = sources.import_named(text)
-    if not (isinstance(kind, type) and issubclass(kind, Agent)):
-        raise InputError(f"{text} is no agent class; to score a policy, use `skillbench evaluate`")
-    return text, kind
+    terminal.table(("Setting", f"On {task.name}", "Meaning"), rows)
 
 
 def _seed(arguments: Namespace) -> int:
-    return whole_number("--seed", arguments.seed, 0, MAX_SEED)
+    return whole_number("--seed", arguments.seed, 0, typed.MAX_SEED)
 
 
-def _env_options(arguments: Namespace) -> dict[str, Any]:
+def env_options(arguments: Namespace) -> dict[str, Any]:
     """A .json file, or a value that starts like a number or list, is read as JSON. Any other is text."""
     from skillbench.results import parse_json
 
@@ -127,13 +101,7 @@ def _env_options(arguments: Namespace) -> dict[str, Any]:
     for name, text in arguments.env:
         json_file = text.startswith("@") and text.lower().endswith(".json")
         if text.startswith("@"):
-            path = Path(text[1:]).expanduser()
-            try:
-                if path.stat().st_size > MAX_OPTION_BYTES:
-                    raise InputError(f"{path} is past the limit of {MAX_OPTION_BYTES >> 20} MB")
-                text = path.read_text(encoding="utf-8-sig")
-            except UnicodeDecodeError:
-                raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+            text = typed.read_text(Path(text[1:]).expanduser(), MAX_OPTION_BYTES)
         options[name] = parse_json(text, f"--env {name}") if json_file or re.match(r"\s*(-|\.?\d|\[)", text) else text
     return options
 
@@ -152,24 +120,11 @@ def _skills(groups: list[list[str]], space: Any) -> list[np.ndarray]:
     return skills
 
 
-def _free_path(folder: Path) -> Path:
-    paths = (folder / ("skills.gif" if n == 1 else f"skills-{n}.gif") for n in itertools.count(1))
-    return next(path for path in paths if not path.exists())
-
-
 def _summarise(folder: Path, result: Result) -> None:
-    from skillbench.report import REPORT_FILE, remarks, show_number
+    from skillbench.report import REPORT_FILE, remarks
+    from skillbench.report.tables import show_number
 
-    _table(("Score", f"{result.agent} on {result.task}"), [(k, show_number(v)) for k, v in result.scores.items()])
+    terminal.table(
+        ("Score", f"{result.agent} on {result.task}"), [(k, show_number(v)) for k, v in result.scores.items()]
+    )
     print(*remarks(result), f"Report: {folder / REPORT_FILE}", sep="\n")
-
-
-def _table(header: tuple[str, ...], rows: list[Any]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for title in header:
-        table.add_column(Text(title), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)

@@ -1,0 +1,1 @@
+"""Comparing agents across seeds: any results, on the boards or not."""

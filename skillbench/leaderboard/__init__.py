@@ -1,0 +1,1 @@
+"""Entries, their checks, and the boards that are made from them."""
