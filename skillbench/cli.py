@@ -1,6 +1,7 @@
 """The command line's grammar. The commands load only once it has been parsed, so that `--help` is instant."""
 
 import argparse
+import io
 import math
 import os
 import pkgutil
@@ -158,6 +159,8 @@ def _add_leaderboard(sub: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for an entrant's name that the terminal cannot encode
     try:
         parser = _parser()
         arguments = parser.parse_args(argv)

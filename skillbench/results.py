@@ -4,7 +4,7 @@ import json
 import math
 import platform
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
@@ -106,11 +106,20 @@ class Result(Training):
             raise InputError(f"{path} is past the limit of {typed.show_bytes(MAX_BYTES)}")
         fields = parse_json(path.read_bytes(), str(path))
         if isinstance(fields, dict) and fields.get("format") != FORMAT:
-            raise InputError(f"{path} is of format {fields.get('format')}, and this release reads {FORMAT}")
+            raise InputError(f"{path} is of format {fields.get('format')!r:.20}, and this release reads {FORMAT}")
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
             raise InputError(f"{path} is no result: {'; '.join(typed.faults(error)[:3])}") from None
+
+
+def shared_settings(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """Each one's settings, less any that another does not record because a later release added it."""
+    recorded = [result.configuration.get("settings") for result in results]
+    settings = [own if isinstance(own, dict) else {} for own in recorded]
+    return [
+        {name: value for name, value in own.items() if all(name in other for other in settings)} for own in settings
+    ]
 
 
 def result_files(sources: Iterable[Path]) -> list[Path]:

@@ -15,6 +15,8 @@ MAX_STEPS = 10**12
 MAX_SEED = 2**32 - 1
 MAX_SEEDS = 1000
 MAX_TOML_BYTES = 256 << 10
+CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Also those that reverse the direction of text, and halves of a surrogate pair."""
 
 
 def parse_steps(value: object) -> int:
@@ -34,7 +36,7 @@ def show_steps(steps: int) -> str:
 
 def printable(text: str) -> str:
     """On one line, with nothing that a terminal would obey."""
-    return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))
+    return CONTROL_CHARACTER.sub("?", " ".join(text.split()))
 
 
 def words(value: object) -> list[str]:
@@ -77,7 +79,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        # The line in ASCII shows up what looks right, such as a curly quote or a no-break space.
+        number = re.search(r"at line (\d+)", str(error))
+        line = ": " + ascii(text.split("\n")[int(number[1]) - 1][:80]) if number else ""
+        raise InputError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def faults(error: "ValidationError") -> list[str]:

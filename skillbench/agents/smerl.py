@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import Tensor
 
 from skillbench.agents.base import Job
+from skillbench.agents.blind import Blind
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
 from skillbench.agents.networks import MLP, fit, to_numpy
 from skillbench.agents.policies import MappedPolicy
@@ -32,10 +33,10 @@ class SmerlSettings(ModelFreeSettings):
 class Smerl(ModelFree):
     Settings = SmerlSettings
     tuned = {
-        # The mean return of `blind` at 10M steps, which does not depend on the features.
+        # `blind`'s settings, and its mean return at 10M steps, which does not depend on the features.
         "Walker": {"best_return": 6200.0},
-        "Ant": {"best_return": 5000.0, "initial_log_std": -1.4, "entropy": 0.001},
-        "Humanoid": {"best_return": 7000.0},
+        "Ant": Blind.tuned["Ant"] | {"best_return": 5000.0},
+        "Humanoid": Blind.tuned["Humanoid"] | {"best_return": 7000.0},
     }
 
     def __init__(self, job: Job, settings: Any) -> None:

@@ -42,7 +42,7 @@ class Summary(NamedTuple):
     def tables(self) -> Iterator[Table]:
         first, *rest = self.scores
         rows = [
-            [Cell(label), *map(Cell.of, [self.seeds[label], own[first], *(own[name].value for name in rest)])]
+            [Cell(label), Cell.of(self.seeds[label]), Cell.of(own[first]), *(Cell.of(own[name].value) for name in rest)]
             + [Cell(self.budgets[label])] * bool(self.budgets)
             for label, own in self.estimates.items()
         ]

@@ -30,7 +30,7 @@ _LEFT_BY_FILE_BROWSERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 def _line(text: str) -> str:
     text = unicodedata.normalize("NFC", " ".join(text.split()))
-    if re.search("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", text):
+    if typed.CONTROL_CHARACTER.search(text):
         raise ValueError("it holds a control character")
     return text
 
@@ -63,8 +63,8 @@ class Metadata(BaseModel):
 
     @classmethod
     def checked(cls, fields: dict, source: object) -> "Metadata":
-        if fields.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{source} is of format {fields['format']!r:.20}, and this release reads {FORMAT}")
+        if isinstance(fields.get("format"), int) and fields["format"] != FORMAT:
+            raise InputError(f"{source} is of format {fields['format']}, and this release reads {FORMAT}")
         try:
             return cls(**fields)
         except ValidationError as error:

@@ -169,13 +169,14 @@ def test_a_lower_distance_wins(command, outsider):
 def test_unlike_runs_are_not_pooled_and_a_run_counts_once(command, entry, edit):
     for name in ("plain", "again", "tuned", "rough"):
         shutil.copytree(entry / "TreeMaze", f"runs/{name}")
-    for seed in range(3):
-        edit(Path(f"runs/tuned/seed-{seed}"), lambda fields: fields["configuration"].update(settings={"gamma": 0.5}))
+    for folder in Path("runs").glob("*/*"):
+        settings = {"gamma": 0.5 if folder.parent.name == "tuned" else 0.9}
+        edit(folder, lambda fields, settings=settings: fields["configuration"].update(settings=settings))
     edit(Path("runs/rough/seed-0"), lambda fields: fields.update(quick=True))
     status, said, _ = command("compare runs --out out")
     assert (status, "training seed: 5." in said) == (0, True)
     assert {row["agent"]: row["seeds"] for row in records("scores.csv")} == {
-        "random (quick=false)": "3",
+        "random (quick=false, gamma=0.9)": "3",
         "random (quick=false, gamma=0.5)": "3",
-        "random (quick=true)": "1",
+        "random (quick=true, gamma=0.9)": "1",
     }

@@ -74,7 +74,6 @@ def repeat_a_skill(fields):
         (WALKER, lambda r: r.update(steps=10_000_001), "overruns the budget of 10M"),
         (MAZE, lambda r: r.update(steps=1_000_001), "overruns the budget of 1M"),
         (WALKER, lambda r: r["configuration"].update(budget=1_000_000), "its seeds are of two budgets"),
-        (WALKER, lambda r: r["configuration"].update(settings={"gamma": 0.5}), "must differ in seed alone"),
         (WALKER, lambda r: r.update(steps=None), "does not say how many steps"),
         (WALKER, lambda r: r.update(format=2), "is of format 2, and this release reads 1"),
         (WALKER, lambda r: r.update(protocol_version=0), "protocol_version is 0"),
@@ -170,6 +169,15 @@ def test_an_adaptation_result_must_be_of_the_base_tasks_very_policy(command, ent
     storage.save(policy, entry / FRICTION / "policy.safetensors", policy.training)
     edit(entry / FRICTION, lambda r: r.update(policy_sha256=sha256(entry / FRICTION / "policy.safetensors")))
     assert "its policy is not the very one of WalkerFeetContact/seed-0" in refusal(command, entry)
+
+
+def test_seeds_differ_in_no_setting_that_they_all_record(command, outsider, edit):
+    entry = outsider("mine", {"TreeMaze": [-0.2, -0.3]})
+    for seed, settings in enumerate([{"gamma": 0.9}, {"gamma": 0.9, "added_later": 0}]):
+        edit(entry / f"TreeMaze/seed-{seed}", lambda r, settings=settings: r["configuration"].update(settings=settings))
+    assert command(f"verify {entry}")[0] == 0
+    edit(entry / MAZE, lambda r: r["configuration"].update(settings={"gamma": 0.5}))
+    assert "must differ in seed alone" in refusal(command, entry)
 
 
 def test_all_problems_are_listed_at_once(command, entry, edit):

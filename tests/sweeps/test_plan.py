@@ -71,10 +71,11 @@ def test_the_projects_sweeps_and_the_manuals_are_valid(root, tmp_path):
         ('agents = "planted:Agent"\ntasks = "TreeMaze"', "name it yourself: --agents planted:Agent"),
         ('agents = "random"\ntasks = "planted:TreeMaze"', "name it yourself: --tasks"),
         ("agents = [", "is not valid TOML"),
+        ("steps =\xa01", "'steps =\\xa01'"),
     ],
 )
 def test_a_mistake_is_named_before_any_run(command, text, message):
-    Path("sweep.toml").write_text(text)
+    Path("sweep.toml").write_text(text, "utf-8")
     Path("planted.py").write_text("raise SystemExit")
     status, _, errors = command("sweep sweep.toml")
     assert (status, len(errors.splitlines())) == (2, 1)
