@@ -4,7 +4,7 @@ import json
 import math
 import platform
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
@@ -20,6 +20,8 @@ FORMAT = 1
 RESULT_FILE = "result.json"
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
+_BEFORE_THEY_EXISTED = {"retry": 0.0, "effort": 0.0, "steadiness": 0.0, "haste": 0.0, "pace": 2.0, "pace_growth": 0.0}
+"""Settings that older results do not record, with the values that give those runs."""
 _LIBRARIES = (
     "skillbench-rl",
     "gymnasium",
@@ -113,13 +115,10 @@ class Result(Training):
             raise InputError(f"{path} is no result: {'; '.join(typed.faults(error)[:3])}") from None
 
 
-def shared_settings(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """Each one's settings, less any that another does not record because a later release added it."""
-    recorded = [result.configuration.get("settings") for result in results]
-    settings = [own if isinstance(own, dict) else {} for own in recorded]
-    return [
-        {name: value for name, value in own.items() if all(name in other for other in settings)} for own in settings
-    ]
+def comparable(configuration: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's configuration, in a form that is equal for equal runs of any two releases."""
+    settings = configuration.get("settings")
+    return {**configuration, "settings": _BEFORE_THEY_EXISTED | (settings if isinstance(settings, dict) else {})}
 
 
 def result_files(sources: Iterable[Path]) -> list[Path]:

@@ -14,7 +14,7 @@ from skillbench.evaluation import evaluate
 from skillbench.evaluation.episodes import Trial
 from skillbench.progress import progress
 from skillbench.report import REPORT_FILE, render
-from skillbench.results import RESULT_FILE, Result, Training
+from skillbench.results import RESULT_FILE, Result, Training, comparable
 from skillbench.sources import Source, named_agent, named_task, sha256
 from skillbench.training import Trainer
 
@@ -36,8 +36,11 @@ def finished(kind: type[Agent], job: Job, overrides: Mapping[str, Any], quick: b
     """The result in `folder`, which must be that of this very run."""
     result = Result.read(folder / RESULT_FILE)
     asked = {"task": job.task.name, "quick": quick, "evaluation_seed": job.seed}
-    identity = _identity(job, kind.configure(job.task, overrides))
-    _require_same(folder, "a finished run", result.model_dump(exclude={"measurements"}), identity | asked)
+    found, wanted = (
+        fields | {"configuration": comparable(fields["configuration"])}
+        for fields in (result.model_dump(exclude={"measurements"}), _identity(job, kind.configure(job.task, overrides)))
+    )
+    _require_same(folder, "a finished run", found, wanted | asked)
     return result
 
 

@@ -12,7 +12,7 @@ from skillbench import typed
 from skillbench.errors import InputError
 from skillbench.leaderboard import rules
 from skillbench.leaderboard.entry import ENTRY_FILE, Metadata
-from skillbench.results import RESULT_FILE, Result, result_files, shared_settings
+from skillbench.results import RESULT_FILE, Result, comparable, result_files
 from skillbench.tasks import TASKS
 from skillbench.typed import printable
 
@@ -88,7 +88,7 @@ def _run_of(result: Result) -> object:
 
 def _variants(name: str, results: list[Result]) -> dict[str, list[Result]]:
     """Results under one name, labelled by what sets them apart."""
-    traits = list(map(_traits, results, shared_settings(results)))
+    traits = list(map(_traits, results))
     keys = [key for key in dict.fromkeys(key for one in traits for key in one) if len({t.get(key) for t in traits}) > 1]
     keys = ["agent"] if "agent" in keys and len({t["agent"] for t in traits}) == len({*map(str, traits)}) else keys
     always = [key for key in traits[0] if key.startswith("env.") and key not in keys]
@@ -103,13 +103,14 @@ def _variants(name: str, results: list[Result]) -> dict[str, list[Result]]:
     return labelled
 
 
-def _traits(result: Result, settings: dict[str, Any]) -> dict[str, str]:
+def _traits(result: Result) -> dict[str, str]:
     trained_with = result.configuration.get("env_options", {})
     if not isinstance(trained_with, dict):
         raise InputError(f"a result of {result.agent:.60} on {result.task:.60} has a configuration that is damaged")
     traits: dict[str, Any] = {"agent": result.agent if result.policy_sha256 else "own code", "quick": result.quick}
     traits["steps"] = budget_text(result)
     traits |= {f"env.{key}": value for key, value in result.env_options.items()}
-    traits |= {f"trained.{key}": value for key, value in trained_with.items()} | settings
+    traits |= {f"trained.{key}": value for key, value in trained_with.items()}
+    traits |= comparable(result.configuration)["settings"]
     traits |= {"id": result.env_id, "protocol": result.protocol_version, "trained_on": result.trained_on}
     return {key: value if isinstance(value, str) else json.dumps(value) for key, value in traits.items()}

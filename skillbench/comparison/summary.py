@@ -43,7 +43,7 @@ class Summary(NamedTuple):
         first, *rest = self.scores
         rows = [
             [Cell(label), Cell.of(self.seeds[label]), Cell.of(own[first]), *(Cell.of(own[name].value) for name in rest)]
-            + [Cell(self.budgets[label])] * bool(self.budgets)
+            + ([Cell(self.budgets[label])] if self.budgets else [])
             for label, own in self.estimates.items()
         ]
         caption = f"Interquartile means over seeds{' and tasks, scaled' * self.scaled}, with a 95% bootstrap interval."

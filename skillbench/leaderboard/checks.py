@@ -14,7 +14,7 @@ from skillbench.evaluation import VERSIONS
 from skillbench.leaderboard import entry, measurements, rules
 from skillbench.leaderboard.entry import ENTRY_FILE, Metadata
 from skillbench.policy import reads_features
-from skillbench.results import RESULT_FILE, Result, shared_settings
+from skillbench.results import RESULT_FILE, Result, comparable
 from skillbench.storage import POLICY_FILE
 from skillbench.tasks import TASKS, AdaptationTask
 
@@ -172,7 +172,7 @@ def _fingerprints(result: Result, policy: SavedPolicy | None) -> Iterator[tuple[
 def _problems_across_runs(found: Entry, runs: list[str]) -> Iterator[str]:
     for task_name, results in found.by_task().items():
         budgets = {rules.budget_of(result) for result in results} - {None}
-        kinds = [*zip((r.policy_sha256 and r.agent for r in results), shared_settings(results), strict=True)]
+        kinds = [(r.policy_sha256 and r.agent, comparable(r.configuration)["settings"]) for r in results]
         if len(budgets) > 1:
             yield f"{task_name}: its seeds are of two budgets; make an entry for each, such as {found.name}-1m"
         elif any(kind != kinds[0] for kind in kinds):

@@ -1,10 +1,16 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
 import pytest
 
 from skillbench.evaluation import score
+
+
+@pytest.fixture(autouse=True)
+def _seeded_reruns(monkeypatch):
+    monkeypatch.setattr("secrets.randbelow", random.Random(0).randrange)
 
 
 @pytest.fixture

@@ -171,13 +171,14 @@ def test_an_adaptation_result_must_be_of_the_base_tasks_very_policy(command, ent
     assert "its policy is not the very one of WalkerFeetContact/seed-0" in refusal(command, entry)
 
 
-def test_seeds_differ_in_no_setting_that_they_all_record(command, outsider, edit):
+def test_seeds_differ_in_no_setting_but_may_be_of_two_releases(command, outsider, edit):
     entry = outsider("mine", {"TreeMaze": [-0.2, -0.3]})
-    for seed, settings in enumerate([{"gamma": 0.9}, {"gamma": 0.9, "added_later": 0}]):
+    for seed, settings in enumerate([{"gamma": 0.9}, {"gamma": 0.9, "haste": 0}]):
         edit(entry / f"TreeMaze/seed-{seed}", lambda r, settings=settings: r["configuration"].update(settings=settings))
     assert command(f"verify {entry}")[0] == 0
-    edit(entry / MAZE, lambda r: r["configuration"].update(settings={"gamma": 0.5}))
-    assert "must differ in seed alone" in refusal(command, entry)
+    for settings in ({"gamma": 0.5}, {"gamma": 0.9, "haste": 5}):
+        edit(entry / "TreeMaze/seed-1", lambda r, settings=settings: r["configuration"].update(settings=settings))
+        assert "must differ in seed alone" in refusal(command, entry)
 
 
 def test_all_problems_are_listed_at_once(command, entry, edit):
@@ -207,7 +208,7 @@ def one_skill_executed(fields):
 @pytest.mark.parametrize(
     ("run", "how", "message"),
     [
-        (WALKER, inflate("distance", lambda x: 0.97 * x), "distance is"),
+        (WALKER, inflate("distance", lambda x: 0.95 * x), "distance is"),
         (WALKER, one_skill_executed, "mastery is 1600, but 0 when rerun"),
         (MAZE, inflate("goal_returns", lambda x: x + 0.03), "goal_return is"),
         (GRID, inflate("occupancies", lambda x: x + np.array([1e-3, -1e-3, 0, 0])), "when rerun"),

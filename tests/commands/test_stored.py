@@ -1,8 +1,10 @@
 """Stored policies and results. Those in tests/stored were written by released formats, and must open for good."""
 
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +46,14 @@ def test_stored_tabular_skills_score_what_they_scored(stored):
     folder = stored / "pwsep-PolytopeGrid"
     scores = skillbench.evaluate(skillbench.load(folder), "PolytopeGrid").scores
     assert scores == pytest.approx(Result.read(folder / "result.json").scores)
+
+
+def test_a_run_that_an_earlier_release_finished_is_known_as_finished(command, root):
+    shutil.copytree(root / "leaderboards/entries/metra/TreeMaze/seed-0", "run")
+    assert "haste" not in Result.read(Path("run/result.json")).configuration["settings"]
+    status, _, said = command("run metra TreeMaze --out run")
+    assert (status, "already holds this run" in said) == (0, True)
+    assert "haste 0.0, not 2.0" in command("run metra TreeMaze --set haste=2 --out run")[2]
 
 
 def test_a_new_process_loads_and_scores_a_policy_without_unpickling_or_torch(stored):
