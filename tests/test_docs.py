@@ -13,7 +13,7 @@ from skillbench.results import Result
 def pages(root):
     return [
         *root.glob("*.md"),
-        *(page for folder in ("docs", "envs", "agents") for page in root.glob(f"{folder}/*.md")),
+        *(page for folder in ("docs", "envs", "agents", "leaderboards") for page in root.glob(f"{folder}/*.md")),
     ]
 
 
