@@ -19,6 +19,8 @@ from skillbench.policy import Runner
 from skillbench.results import Result
 
 ACTING = ["servo-AntVelocity", "servo-WalkerFeetContact", "wsep-AntXY-sac", "scopa-HumanoidJump", "random-TreeMaze"]
+ACTING += ["servo-AntFeetContact", "servo-HumanoidFeetContact", "servo-HumanoidAngle"]  # one for each other symmetry
+ACTING += ["smerl-WalkerFeetContact", "dcg-me-AntVelocity"]
 
 
 @pytest.fixture(scope="module")
