@@ -20,7 +20,9 @@ FORMAT = 1
 RESULT_FILE = "result.json"
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
-_BEFORE_THEY_EXISTED = {"retry": 0.0, "effort": 0.0, "steadiness": 0.0, "haste": 0.0, "pace": 2.0, "pace_growth": 0.0}
+_BEFORE_THEY_EXISTED = {"pace": 2.0} | dict.fromkeys(
+    ("retry", "effort", "steadiness", "haste", "pace_growth", "stiffness", "damping"), 0.0
+)
 """Settings that older results do not record, with the values that give those runs."""
 _LIBRARIES = (
     "skillbench-rl",

@@ -6,7 +6,7 @@ from skillbench.agents.model_free import ModelFree
 
 
 class Blind(ModelFree):
-    tuned = {"Ant": {"initial_log_std": -1.4, "entropy": 0.001}, "Humanoid": {"entropy": 0.002}}
+    tuned = {"Ant": {"initial_log_std": -1.2, "entropy": 0.001}, "Humanoid": {"entropy": 0.002}}
 
     def encoder_options(self) -> dict[str, Any]:
         return {"skill": "hidden"}

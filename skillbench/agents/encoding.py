@@ -1,4 +1,4 @@
-"""What a reference policy's network sees. Training and the saved policy both go through this one encoder."""
+"""What a reference policy's network sees and drives. Training and the saved policy both go through this encoder."""
 
 from functools import cached_property
 from typing import Literal
@@ -6,7 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from skillbench.agents.symmetry import SYMMETRIES, Name
+from skillbench.agents.symmetry import ANT_DRIVEN, SYMMETRIES, Name
+
+_ANT_STANCE = np.array([0, 0.87, 0, -0.87, 0, -0.87, 0, 0.87], dtype=np.float32)
+"""The middle of each joint's range, in radians."""
 
 
 class Encoder(BaseModel):
@@ -26,6 +29,8 @@ class Encoder(BaseModel):
     """Under `quarter_turns`, Ant's side nearest the skill's direction is its front. The rest go by the skill alone."""
     error_scale: tuple[float, ...] | None = None
     """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
+    reflex: tuple[float, float] | None = None
+    """Ant only: the stiffness and damping of a pull toward its stance, which is added to the network's action."""
 
     @cached_property
     def _scale(self) -> np.ndarray:
@@ -74,9 +79,15 @@ class Encoder(BaseModel):
         """(n,), from what `encode` gave."""
         return np.zeros(len(inputs), bool) if self.quaternion_at is None else inputs[:, self.quaternion_at + 2] < -0.5
 
-    def decode(self, action: np.ndarray, copy: np.ndarray | None) -> np.ndarray:
-        """The robot's action, from the network's."""
-        return SYMMETRIES[self.symmetry].real_action(action, copy) if self.symmetry and copy is not None else action
+    def decode(self, action: np.ndarray, copy: np.ndarray | None, observation: np.ndarray) -> np.ndarray:
+        """The robot's action, from the network's and from the observation that was encoded."""
+        if self.symmetry and copy is not None:
+            action = SYMMETRIES[self.symmetry].real_action(action, copy)
+        if self.reflex is None:
+            return action
+        (stiffness, damping), robot = self.reflex, observation[:, self.observed - 27 : self.observed]
+        pull = stiffness * (_ANT_STANCE - robot[:, 5:13]) - damping * robot[:, 19:27]
+        return np.clip(action + pull[:, ANT_DRIVEN], -1.0, 1.0, dtype=np.float32)
 
 
 def _attitude(quaternion: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:

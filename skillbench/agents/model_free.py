@@ -8,10 +8,12 @@ from pydantic import Field
 from stable_baselines3.common.vec_env import VecEnv
 
 from skillbench.agents import off_policy
+from skillbench.agents.encoding import Encoder
 from skillbench.agents.learner import Learner, LearnerSettings
 from skillbench.agents.policies import NetworkPolicy
 from skillbench.agents.ppo import BatchedPPO, PPOSettings, Relabel
 from skillbench.agents.training_env import Step
+from skillbench.errors import InputError
 from skillbench.tasks import Task
 
 _UNSTEADINESS = np.array([1.0, 0.1, 0.1])
@@ -22,6 +24,8 @@ class ModelFreeSettings(PPOSettings, LearnerSettings):
     buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
     warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
     updates: int = Field(1, ge=1, le=10_000, description="off-policy: updates after each step of all environments")
+    stiffness: float = Field(0.0, ge=0, description="Ant: action added for each radian that a joint is off its stance")
+    damping: float = Field(0.0, ge=0, description="Ant: action taken off for each radian a second of a joint")
     effort: float = Field(0.0, ge=0, description="charged for the squared action")
     steadiness: float = Field(0.0, ge=0, description="charged for the bouncing and rocking of a free torso")
     haste: float = Field(0.0, ge=0, description="more weight on the task's reward, up to `pace` a step")
@@ -33,7 +37,7 @@ class ModelFree(Learner):
     """A subclass changes `step_reward` for a fixed reward, or `relabel` for one that is itself learned."""
 
     Settings: ClassVar[type[Any]] = ModelFreeSettings
-    tuned = {"Ant": {"gamma": 0.98}, "off-policy": {"batch_size": 256, "width": 128}}
+    tuned = {"Ant": {"gamma": 0.98, "stiffness": 0.8, "damping": 0.06}, "off-policy": {"batch_size": 256, "width": 128}}
     relabel: Relabel | None = None
 
     @classmethod
@@ -48,6 +52,12 @@ class ModelFree(Learner):
         build = BatchedPPO if self.on_policy else off_policy.build
         inputs, settings = self.training_env.n_inputs, self.settings
         return build(env, settings, inputs=inputs, relabel=self.relabel, seed=self.job.seed, device=settings.device)
+
+    def _encoder(self) -> Encoder:
+        reflex = self.settings.stiffness, self.settings.damping
+        if any(reflex) and self.job.task.robot != "Ant":
+            raise InputError(f"stiffness and damping are for Ant's tasks, and {self.job.task.name} is not one")
+        return super()._encoder().model_copy(update={"reflex": reflex if any(reflex) else None})
 
     def step_reward(self, step: Step) -> np.ndarray:
         settings = self.settings

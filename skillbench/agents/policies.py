@@ -164,7 +164,7 @@ class NetworkPolicy(ActingPolicy):
             noise = inputs.rng.standard_normal(action.shape, dtype=np.float32)
             action = action + np.exp(np.clip(log_std, *LOG_STD_RANGE)) * noise
         action = np.tanh(action) if self._squashed else np.clip(action, -1.0, 1.0)
-        return self._encoder.decode(action * self._limit, copy), error
+        return self._encoder.decode(action * self._limit, copy, inputs.observation), error
 
 
 class MappedPolicy(NetworkPolicy):

@@ -61,7 +61,7 @@ class Servo(ModelFree):
             "effort": 0.5,
             "steadiness": 1.5,
             "retry": 0.5,
-            "initial_log_std": -1.2,
+            "initial_log_std": -1.0,
             "entropy": 0.002,
             "sample_actions": False,
         },

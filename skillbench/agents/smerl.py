@@ -33,6 +33,7 @@ class SmerlSettings(ModelFreeSettings):
 class Smerl(ModelFree):
     Settings = SmerlSettings
     tuned = {
+        "control": {"diversity": 150.0},
         # `blind`'s settings, and its mean return at 10M steps, which does not depend on the features.
         "Walker": {"best_return": 6200.0},
         "Ant": Blind.tuned["Ant"] | {"best_return": 5000.0},
@@ -110,6 +111,8 @@ class Smerl(ModelFree):
 
 
 class ReverseSmerl(Smerl):
+    tuned = {"control": {"diversity": 10.0}}
+
     @staticmethod
     def gated(task_reward: Tensor, diversity: Tensor, near_best: Tensor) -> Tensor:
         """1(R < R* - epsilon) r + alpha r~"""

@@ -59,7 +59,8 @@ def _mirrored(joints: np.ndarray, driven: np.ndarray) -> tuple[np.ndarray, np.nd
     return observation, joints[np.ix_(driven, driven)]
 
 
-_ANT_DRIVEN = np.roll(np.arange(8), 2)  # the actuators drive legs 4, 1, 2, 3
+ANT_DRIVEN = np.roll(np.arange(8), 2)
+"""The joint of each of Ant's actuators. They drive legs 4, 1, 2, 3."""
 
 
 def _quarter_turns() -> Symmetry:
@@ -74,14 +75,14 @@ def _quarter_turns() -> Symmetry:
         observation[1:5, 1:5] = [[c, 0, 0, -s], [0, c, s, 0], [0, -s, c, 0], [s, 0, 0, c]]  # the torso's quaternion
         observation[16:18, 16:18] = np.linalg.matrix_power([[0, 1], [-1, 0]], turns)  # its spin, in its own frame
         observation[5:13, 5:13] = observation[19:27, 19:27] = joints
-        actions[turns] = joints[np.ix_(_ANT_DRIVEN, _ANT_DRIVEN)]
+        actions[turns] = joints[np.ix_(ANT_DRIVEN, ANT_DRIVEN)]
     return Symmetry(observations, actions)
 
 
 def _sorted_legs() -> Symmetry:
     """Ant's four quarter turns, and their mirror images."""
     turned = *_quarter_turns()[:2], np.stack([_picking((np.arange(4) + turns) % 4) for turns in range(4)])
-    mirrors = *_mirrored(_picking([6, 7, 4, 5, 2, 3, 0, 1], [-1, 1] * 4), _ANT_DRIVEN), _picking([3, 2, 1, 0])
+    mirrors = *_mirrored(_picking([6, 7, 4, 5, 2, 3, 0, 1], [-1, 1] * 4), ANT_DRIVEN), _picking([3, 2, 1, 0])
     observations, actions, feet = (np.concatenate([x, mirror @ x]) for x, mirror in zip(turned, mirrors, strict=True))
     return Symmetry(observations, actions, feet, (1, 8, 3, 0))
 

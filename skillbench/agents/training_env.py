@@ -22,6 +22,7 @@ class Step(NamedTuple):
     """One step of n rows, for a reward that is computed as it happens."""
 
     action: np.ndarray
+    """The network's."""
     task_reward: np.ndarray
     features: np.ndarray
     skill: np.ndarray
@@ -75,7 +76,8 @@ class TrainingEnv(gym.vector.VectorWrapper):
         return self._encode(observation, info), {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        observation, task_reward, terminated, truncated, info = self.env.step(self._encoder.decode(actions, self._copy))
+        driven = self._encoder.decode(actions, self._copy, self._observation)
+        observation, task_reward, terminated, truncated, info = self.env.step(driven)
         reached = info.get("final_info", info)  # these arrays are whole: rows that go on hold their values too
         features, skill, before = reached["features"], reached["skill"], self._error
         if self._encoder.error_scale:
@@ -105,5 +107,6 @@ class TrainingEnv(gym.vector.VectorWrapper):
 
     def _encode(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         features, skill = info["features"], info["skill"]
+        self._observation = observation
         inputs, self._copy = self._encoder.encode(observation, skill, features, self._error)
         return np.concatenate([inputs, *(self._encoder.ordered(x, self._copy) for x in (features, skill))], axis=1)

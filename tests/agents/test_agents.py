@@ -103,7 +103,7 @@ def test_after_a_resume_every_part_goes_on_learning(learner, tmp_path):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("task", ["HumanoidAngle", "WalkerFeetContact"])
+@pytest.mark.parametrize("task", ["HumanoidAngle", "WalkerFeetContact", "AntVelocity"])
 def test_the_saved_policy_acts_as_the_trained_one(task, learner):
     """Along a whole episode, so that the running error, the encoding and the action's scale must all agree."""
     agent = trained("servo", task, 96, learner=learner, **TINY | {"learning_rate": 0.01})
@@ -113,7 +113,7 @@ def test_the_saved_policy_acts_as_the_trained_one(task, learner):
         observation, info = env.unwrapped.simulation.observe()
         action = runner(observation, env.env._conditioner.current, info["features"], starts)
         trained_action = agent.algorithm.predict(encoded, deterministic=True)[0]
-        np.testing.assert_allclose(action, agent.encoder.decode(trained_action, env._copy), atol=0.02)
+        np.testing.assert_allclose(action, agent.encoder.decode(trained_action, env._copy, env._observation), atol=0.02)
         largest = max(largest, np.abs(action).max())
         encoded, _, terminated, truncated, _ = env.step(trained_action)
         starts = terminated | truncated
@@ -228,6 +228,21 @@ def test_every_renumbering_of_ants_legs_is_driven_as_one(skill, copy):
     symmetry, skill = SYMMETRIES["sorted_legs"], np.array([skill]) + [0, 1e-3, 3e-3, 7e-3]  # noqa: RUF005
     skills = np.vstack([skill, symmetry.order(skill, np.array([copy]))])
     np.testing.assert_allclose(*symmetry.order(skills, symmetry.choose(skills)))
+
+
+@pytest.mark.parametrize("task", ["AntVelocity", "AntXY"])
+def test_the_reflex_alone_holds_ant_in_the_middle_of_its_joints_ranges(task):
+    envs = gym.make_vec(f"SkillBench/{task}-v0", 4)
+    body, (observation, _) = envs.simulation.body, envs.reset(seed=0)
+    encoder = make("servo" if task == "AntVelocity" else "metra", task, 8, stiffness=0.8, damping=0.06, **TINY).encoder
+    for _ in range(60):
+        observation = envs.step(encoder.decode(np.zeros((4, 8)), None, observation))[0]
+    np.testing.assert_allclose(body.qpos[:, 7:], [body.model.jnt_range[1:].mean(axis=1)] * 4, atol=0.03)
+
+
+def test_the_reflex_is_refused_on_another_robot():
+    with pytest.raises(skillbench.InputError, match="for Ant's tasks"):
+        make("blind", "WalkerJump", 8, damping=0.1, **TINY)
 
 
 def test_a_critic_is_taught_the_features_in_the_order_that_it_sees_them():

@@ -29,7 +29,7 @@ _ROLLOUT_STEPS = 16
 
 
 class DcgMeSettings(EvolutionSettings, TD3Settings, LearnerSettings):
-    updates: float = Field(6.0, gt=0, le=10_000, description="of the critics, after each step of all environments")
+    updates: float = Field(8.0, gt=0, le=10_000, description="of the critics, after each step of all environments")
     warm_up: int = Field(10_000, ge=1, le=10**6, description="random steps that fix the scale of the inputs")
     buffer_size: int = Field(1_000_000, ge=1, le=10**7, description="transitions kept")
     reward_offset: float = Field(0.0, ge=0, description="added to each reward, which is then clipped at 0")

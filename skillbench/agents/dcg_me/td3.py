@@ -22,7 +22,7 @@ class TD3Settings(Settings):
     gamma: float = Field(0.99, ge=0, lt=1, description="discount")
     tau: float = Field(0.005, gt=0, le=1, description="how fast the target networks follow")
     batch_size: int = Field(256, ge=2, le=65_536, description="samples in each update of actor and critics")
-    length_scale: float = Field(0.1, gt=0, description="l of the similarity, on descriptors scaled to [-1, 1]")
+    length_scale: float = Field(0.3, gt=0, description="l of the similarity, on descriptors scaled to [-1, 1]")
     bfloat16: bool = Field(True, description="use it in the critics' hidden layers, if the hardware has it")
 
 
