@@ -21,7 +21,7 @@ RESULT_FILE = "result.json"
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
 _BEFORE_THEY_EXISTED = {"pace": 2.0} | dict.fromkeys(
-    ("retry", "effort", "steadiness", "haste", "pace_growth", "stiffness", "damping"), 0.0
+    ("retry", "effort", "steadiness", "haste", "pace_growth", "stiffness", "damping", "switch"), 0.0
 )
 """Settings that older results do not record, with the values that give those runs."""
 _LIBRARIES = (

@@ -59,6 +59,7 @@ class Discovery(ModelFree):
     Settings: ClassVar[type[Any]] = DiscoverySettings
     tuned = {
         "control": {"alive": 2.0},
+        "Ant": {"stiffness": 0.0, "damping": 0.0},
         "TreeMaze": {
             "width": 128,
             "sharpness": 4.0,

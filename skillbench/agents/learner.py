@@ -73,6 +73,11 @@ class Learner(Agent):
         """Whether the skills that it trains on are target features, and not labels or latents of its own."""
         return isinstance(self.job.task, ControlTask) and self.skills is self.job.task.skills
 
+    @property
+    def switch(self) -> float:
+        """The chance, at each step of training, that the skill is drawn again."""
+        return 0.0
+
     def skill_space(self) -> SkillSpace:
         task: Any = self.job.task
         return task.skills
@@ -97,7 +102,7 @@ class Learner(Agent):
             return {}
         length, total = episodes[:, :1], episodes[:, 1]
         figures = {"episodes": len(episodes), "episode_return": total.mean(), "episode_length": length.mean()}
-        if self.follows_targets:
+        if self.follows_targets and not self.switch:
             features, skill = np.hsplit(episodes[:, 2:], 2)
             figures["episode_distance"] = np.linalg.norm(features / length - skill, axis=1).mean()
         return {name: float(value) for name, value in figures.items()}
@@ -128,7 +133,8 @@ class Learner(Agent):
     def _wrap(self, env: Any) -> TrainingEnv:
         self._observation_size = env.single_observation_space.shape[0]
         self.encoder = self._encoder()
-        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward, self.settings.retry)
+        chances = self.settings.retry, self.switch
+        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward, *chances)
         return self.training_env
 
     def _encoder(self) -> Encoder:

@@ -20,6 +20,7 @@ class ServoSettings(ModelFreeSettings):
     centring: float = Field(0.1, ge=0, description="weight of the squared error, which pulls it back to zero")
     ramp: float = Field(0.0, ge=0, le=1, description="the share of the budget over which the weight grows to w")
     start: float = Field(0.15, ge=0, le=1, description="the share of w that it grows from")
+    switch: float = Field(0.0, ge=0, le=1, description="the chance, at each step, that the skill is drawn again")
 
 
 class Servo(ModelFree):
@@ -37,17 +38,17 @@ class Servo(ModelFree):
         "Humanoid": {"weight": 30.0, "ramp": 0.5, "start": 0.1, "retry": 0.5, "entropy": 0.002},
         "Ant": {"weight": 1.5, "horizon": 40.0, "alive": 0.5, "sample_actions": True},
         "AntFeetContact": {
-            "weight": 18.0,
+            "weight": 28.0,
             "horizon": 20.0,
             "alive": 0.25,
-            "ramp": 0.15,
-            "start": 0.11,
+            "ramp": 0.25,
+            "start": 0.07,
             "haste": 14.0,
-            "pace": 2.5,
-            "pace_growth": 1.2,
+            "pace": 2.4,
+            "pace_growth": 1.1,
             "gamma": 0.96,
             "gae_lambda": 0.9,
-            "initial_log_std": -1.5,
+            "initial_log_std": -1.4,
             "entropy": 0.015,
             "entropy_decay": 0.5,
             "sample_actions": False,
@@ -66,6 +67,10 @@ class Servo(ModelFree):
             "sample_actions": False,
         },
     }
+
+    @property
+    def switch(self) -> float:
+        return self.settings.switch
 
     def encoder_options(self) -> dict[str, Any]:
         return {"error_scale": (self.skills.high - self.skills.low) * self.settings.horizon}

@@ -36,7 +36,7 @@ class Smerl(ModelFree):
         "control": {"diversity": 150.0},
         # `blind`'s settings, and its mean return at 10M steps, which does not depend on the features.
         "Walker": {"best_return": 6200.0},
-        "Ant": Blind.tuned["Ant"] | {"best_return": 5000.0},
+        "Ant": Blind.tuned["Ant"] | {"best_return": 6200.0},
         "Humanoid": Blind.tuned["Humanoid"] | {"best_return": 7000.0},
     }
 

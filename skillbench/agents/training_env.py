@@ -47,8 +47,10 @@ class TrainingEnv(gym.vector.VectorWrapper):
         encoder: Encoder,
         reward: Callable[[Step], np.ndarray],
         retry: float,
+        switch: float,
     ) -> None:
-        super().__init__(VectorSkillConditioning(env, skills=skills, retry=retry))
+        self._conditioning, self._switch = VectorSkillConditioning(env, skills=skills, retry=retry), switch
+        super().__init__(self._conditioning)
         self._base = cast(VectorEnv, env.unwrapped)
         self._encoder, self._reward = encoder, reward
         n = env.num_envs
@@ -92,6 +94,8 @@ class TrainingEnv(gym.vector.VectorWrapper):
             self.latest[whole] = np.column_stack([self._totals[whole], skill[whole]])
             self._finished.append(self.latest[whole])
             self._error[ended], self._totals[ended] = 0.0, 0.0
+        if self._switch:
+            info["skill"] = self._conditioning.switch(self._switch)
         encoded = self._encode(observation, info)
         self._base.elapsed[self._encoder.on_its_back(encoded)] += _HASTE
         return encoded, reward, terminated, truncated, final

@@ -240,6 +240,19 @@ def test_the_reflex_alone_holds_ant_in_the_middle_of_its_joints_ranges(task):
     np.testing.assert_allclose(body.qpos[:, 7:], [body.model.jnt_range[1:].mean(axis=1)] * 4, atol=0.03)
 
 
+@pytest.mark.parametrize("switch", [0, 0.25])
+def test_a_switch_changes_the_skill_that_is_seen_and_then_the_one_that_is_paid_for(switch):
+    agent = make("servo", "AntVelocity", 64, n_envs=64, switch=switch)
+    env, paid, changed = agent.training_env, [], []
+    env._reward = lambda step: paid.append(step.skill) or step.task_reward
+    seen = env.reset(seed=0)[0][:, env.skill_columns]
+    for _ in range(10):
+        before, seen = seen, env.step(np.zeros((64, 8)))[0][:, env.skill_columns]
+        np.testing.assert_equal(paid[-1], before)
+        changed.append((seen != before).any(axis=1))
+    assert np.mean(changed) == pytest.approx(switch, abs=0.05)
+
+
 def test_the_reflex_is_refused_on_another_robot():
     with pytest.raises(skillbench.InputError, match="for Ant's tasks"):
         make("blind", "WalkerJump", 8, damping=0.1, **TINY)
