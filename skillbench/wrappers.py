@@ -147,10 +147,11 @@ class VectorSkillConditioning(gym.vector.VectorWrapper):
         info |= self._info(self._every_row, task_reward=reward)
         return conditioner.append(observation), shaped, terminated, truncated, info
 
-    def switch(self, chance: float) -> np.ndarray:
-        """Gives each row a new skill with this chance, in mid-episode. Returns every row's skill."""
-        self._conditioner.draw(self._conditioner.rng.random(self.num_envs) < chance)
-        return self._conditioner.current.copy()
+    def switch(self, chance: float) -> tuple[np.ndarray, np.ndarray]:
+        """Gives each row a new skill with this chance, in mid-episode. Returns which got one, and every row's skill."""
+        switched = self._conditioner.rng.random(self.num_envs) < chance
+        self._conditioner.draw(switched)
+        return switched, self._conditioner.current.copy()
 
     def _moving_on(self, terminated: np.ndarray, ended: np.ndarray) -> np.ndarray:
         """The rows whose next episode gets a new skill."""

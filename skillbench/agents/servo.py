@@ -61,6 +61,7 @@ class Servo(ModelFree):
             "alive": 0.7,
             "effort": 0.5,
             "steadiness": 1.5,
+            "switch": 0.005,
             "retry": 0.5,
             "initial_log_std": -1.0,
             "entropy": 0.002,

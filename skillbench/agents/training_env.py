@@ -95,7 +95,10 @@ class TrainingEnv(gym.vector.VectorWrapper):
             self._finished.append(self.latest[whole])
             self._error[ended], self._totals[ended] = 0.0, 0.0
         if self._switch:
-            info["skill"] = self._conditioning.switch(self._switch)
+            # To the learner a switch is a time limit, so that the luck of the new skill is in no action's return.
+            final = final or {"final_obs": self._encode(state, reached)}
+            switched, info["skill"] = self._conditioning.switch(self._switch)
+            truncated = truncated | switched
         encoded = self._encode(observation, info)
         self._base.elapsed[self._encoder.on_its_back(encoded)] += _HASTE
         return encoded, reward, terminated, truncated, final

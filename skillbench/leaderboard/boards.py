@@ -91,7 +91,7 @@ def _overall(board: Board, by_task: dict[str, list[Row]], link: Callable[[str], 
         total = round(sum(minutes), 1) if len(minutes) == len(rows) else None
         lines.append((rows[0], seeds, [Cell.of(estimate(iqm, runs)), Cell.of(seeds), Cell.of(total)]))
     scales = "; ".join("{} {:,} to {:,}".format(task.name, *rules.SCALES[task.name]) for task in tasks)
-    caption = f"The ranking scores of all these tasks, each scaled from 0 to 1: {scales}."
+    caption = f"The ranking scores of all these tasks, scaled so that these ranges become 0 to 1: {scales}."
     caption += " No entry has them all yet." * (not lines)
     return Section("Overall", caption, _tables(["score", "Seeds", "Core-minutes"], lines, False, link))
 

@@ -247,9 +247,12 @@ def test_a_switch_changes_the_skill_that_is_seen_and_then_the_one_that_is_paid_f
     env._reward = lambda step: paid.append(step.skill) or step.task_reward
     seen = env.reset(seed=0)[0][:, env.skill_columns]
     for _ in range(10):
-        before, seen = seen, env.step(np.zeros((64, 8)))[0][:, env.skill_columns]
-        np.testing.assert_equal(paid[-1], before)
+        encoded, _, _, truncated, info = env.step(np.zeros((64, 8)))
+        before, seen = seen, encoded[:, env.skill_columns]
         changed.append((seen != before).any(axis=1))
+        np.testing.assert_equal(paid[-1], before)
+        np.testing.assert_equal(truncated, changed[-1])  # so the learner values the state under the old skill:
+        np.testing.assert_equal(info.get("final_obs", encoded)[:, env.skill_columns], before)
     assert np.mean(changed) == pytest.approx(switch, abs=0.05)
 
 
