@@ -19,7 +19,11 @@ from skillbench.tasks import TASKS, AdaptationTask, DiscoveryTask, ExactTask
 IMAGES = Path(__file__).parent / "images"
 DPI = 80
 SECONDS = 2.4
-WALL_SKILLS = np.array([[3.0, 0.0], [3.0, 1.0], [3.0, -1.0], [2.0, 0.0]])
+AT_THE_OBSTACLE = {
+    # Skills that reach it, and the seconds that they take.
+    "AntObstacle": ([[3.0, 0.0], [3.0, 1.0], [3.0, -1.0], [2.0, 0.0]], 3.8),
+    "HumanoidHurdles": ([[0.05], [0.075], [0.1], [0.125]], 3.6),
+}
 
 
 def draw(policy, task) -> None:
@@ -27,10 +31,10 @@ def draw(policy, task) -> None:
         figure = discovery.trajectories(policy, Trial(task), colormaps["tab10"](range(policy.n_skills)))
         figure.savefig(IMAGES / f"{task.name}.png", dpi=DPI, bbox_inches="tight")
         return
-    at_wall = task.name == "AntObstacle"
-    skills = WALL_SKILLS if at_wall else task.skills.examples()
+    chosen, seconds = AT_THE_OBSTACLE.get(task.name, (task.skills.examples(), SECONDS))
+    skills = np.array(chosen)
     episodes = Episodes(policy, skills, Trial(task))
-    step = round(SECONDS * (2 if at_wall else 1) * episodes.simulation.frames_per_second)
+    step = round(seconds * episodes.simulation.frames_per_second)
     *_, frame = play.frames(episodes, [task.skills.label(skill) for skill in skills], step // 4, step)
     imageio.imwrite(IMAGES / f"{task.name}.jpg", frame, quality=80)
 

@@ -37,7 +37,7 @@ class Smerl(ModelFree):
         # `blind`'s settings, and its mean return at 10M steps, which does not depend on the features.
         "Walker": {"best_return": 6200.0},
         "Ant": Blind.tuned["Ant"] | {"best_return": 6200.0},
-        "Humanoid": Blind.tuned["Humanoid"] | {"best_return": 7000.0},
+        "Humanoid": Blind.tuned["Humanoid"] | {"best_return": 8600.0},
     }
 
     def __init__(self, job: Job, settings: Any) -> None:
