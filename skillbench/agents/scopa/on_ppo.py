@@ -49,6 +49,7 @@ class ScopaPPO(ModelFree):
     tuned = {
         "control": {"multiplier_cap": 0.92, "multiplier_learning_rate": 0.02, "entropy": 0.003},
         "Ant": {"multiplier_cap": 0.7, "sample_actions": True},
+        "AntFeetContact": {"stiffness": 0.0, "damping": 0.0},  # with the reflex, it runs and ignores the skill
         "Humanoid": {"multiplier_cap": 0.8},
         "HumanoidJump": {"multiplier_cap": 0.9, "gamma": 0.98},
         "AntVelocity": {"multiplier_cap": 0.95, "fall_distance": 0.5, "initial_log_std": -1.2, "sample_actions": False},
