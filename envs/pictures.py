@@ -21,7 +21,7 @@ DPI = 80
 SECONDS = 2.4
 AT_THE_OBSTACLE = {
     # Skills that reach it, and the seconds that they take.
-    "AntObstacle": ([[3.0, 0.0], [3.0, 1.0], [3.0, -1.0], [2.0, 0.0]], 3.8),
+    "AntObstacle": ([[3.0, 0.0], [3.0, 1.0], [3.0, -1.0], [2.0, 0.0]], 4.8),
     "HumanoidHurdles": ([[0.05], [0.075], [0.1], [0.125]], 3.6),
 }
 
