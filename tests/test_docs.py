@@ -42,7 +42,8 @@ def test_the_example_objective_learns_from_the_command_line(python_blocks, comma
 
 
 def test_every_documented_command_parses(root):
-    lines = [line for page in pages(root) for line in re.findall(r"(?m)^skillbench (.*)", page.read_text("utf-8"))]
+    text = "".join(page.read_text("utf-8") for page in pages(root)).replace("\\\n", "")
+    lines = re.findall(r"(?m)^skillbench (.*)", text)
     assert len(lines) > 10
     for line in lines:
         assert cli._parser().parse_args(shlex.split(line, comments=True)).command == line.split()[0]
