@@ -208,7 +208,7 @@ def one_skill_executed(fields):
 @pytest.mark.parametrize(
     ("run", "how", "message"),
     [
-        (WALKER, inflate("distance", lambda x: 0.95 * x), "distance is"),
+        (WALKER, inflate("distance", lambda x: 0.97 * x), "distance is"),
         (WALKER, one_skill_executed, "mastery is 1600, but 0 when rerun"),
         (MAZE, inflate("goal_returns", lambda x: x + 0.03), "goal_return is"),
         (GRID, inflate("occupancies", lambda x: x + np.array([1e-3, -1e-3, 0, 0])), "when rerun"),
