@@ -10,7 +10,7 @@ from typing import Any
 from skillbench import checkpoint, files, storage
 from skillbench.agents.base import Agent, Job
 from skillbench.errors import InputError
-from skillbench.evaluation import evaluate
+from skillbench.evaluation import VERSIONS, evaluate
 from skillbench.evaluation.episodes import Trial
 from skillbench.progress import progress
 from skillbench.report import REPORT_FILE, render
@@ -41,6 +41,13 @@ def finished(kind: type[Agent], job: Job, overrides: Mapping[str, Any], quick: b
         for fields in (result.model_dump(exclude={"measurements"}), _identity(job, kind.configure(job.task, overrides)))
     )
     _require_same(folder, "a finished run", found, wanted | asked)
+    return current(result, folder)
+
+
+def current(result: Result, folder: Path) -> Result:
+    """The result of `folder`, provided that it was scored as this release would score it."""
+    version = {"protocol_version": VERSIONS.get(result.protocol)}
+    _require_same(folder, "a result", {"protocol_version": result.protocol_version}, version)
     return result
 
 

@@ -12,7 +12,7 @@ from skillbench.evaluation.few_shot import FRESH, SEARCH, outcomes
 from skillbench.metrics.statistics import standard_error
 from skillbench.policy import PolicyLike
 
-VERSION = 1
+VERSION = 2
 EPISODES = 20
 QUICK_EPISODES = 4
 _SOURCES = {

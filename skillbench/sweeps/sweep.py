@@ -93,7 +93,7 @@ def _finished(run: Run, root: Path, done: dict[str, Result | None]) -> Outcome:
     try:
         if run.base is None:
             return runs.finished(*run.resolve(), run.settings, run.quick, folder)
-        result, base = Result.read(folder / RESULT_FILE), done[run.base]
+        result, base = runs.current(Result.read(folder / RESULT_FILE), folder), done[run.base]
     except (InputError, OSError) as error:
         return str(error)
     if base is None:

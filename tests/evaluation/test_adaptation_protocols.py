@@ -11,6 +11,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import skillbench
 from skillbench import hierarchy
 from skillbench.evaluation import controller, score
+from skillbench.evaluation.episodes import Trial
 from skillbench.tasks import AdaptationTask
 
 
@@ -123,3 +124,15 @@ def test_the_controller_beats_any_fixed_skill_where_the_best_one_changes(adaptin
     assert result.scores["adaptation"] > 70
     assert (result.protocol, result.scores["passed"]) == ("hierarchical", 1)
     assert generators == (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist())  # noqa: NPY002
+
+
+def test_the_controller_explores_by_holding_a_skill(adapting):
+    def pays(self):
+        self.luck = np.where(self.action > 0.7, np.where(self.count > 1, self.luck, 0) + 1, 0)
+        held.append(self.luck.max())
+        return 0 * self.luck
+
+    held = []
+    task = replace(adapting(pays, steps=300, keyword=None), levels=())
+    controller.train_controller(obedient, Trial(task, quick=True))
+    assert max(held[:120]) == 120  # the warm-up's twelve decisions. Drawn afresh, 1 in 60,000 seeds would pass

@@ -111,6 +111,12 @@ def test_a_sweep_goes_on_past_failures_then_skips_and_resumes(command, signals):
     status, said, _ = command(f"{SWEEP} --tasks WalkerFriction --seeds 1 --steps 5")
     assert (status, "holds a finished run with budget 200000, not 5" in said) == (1, True)
 
+    for folder in (adapted, base):
+        path = folder / "result.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"protocol_version": 0}))
+        status, said, _ = command(f"{SWEEP} --tasks WalkerFriction --seeds 0")
+        assert (status, f"{folder} holds a result with protocol_version 0, not 1" in said) == (1, True)
+
 
 def test_a_sweep_gives_what_run_gives(command):
     line = "TreeMaze --quick --steps 2048 --set width=16 --threads 1"
