@@ -20,9 +20,12 @@ FORMAT = 1
 RESULT_FILE = "result.json"
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
-_BEFORE_THEY_EXISTED = {"pace": 2.0} | dict.fromkeys(
-    ("retry", "effort", "steadiness", "haste", "pace_growth", "stiffness", "damping", "switch"), 0.0
-)
+_BEFORE_THEY_EXISTED = {
+    "pace": 2.0,
+    **dict.fromkeys(("retry", "switch", "stiffness", "damping"), 0.0),
+    **dict.fromkeys(("effort", "steadiness", "alignment", "haste", "pace_growth"), 0.0),
+    **dict.fromkeys(("local_noise", "leg_first", "jolt"), False),
+}
 """Settings that older results do not record, with the values that give those runs."""
 _LIBRARIES = (
     "skillbench-rl",

@@ -27,6 +27,8 @@ class Encoder(BaseModel):
     """`planar`: skills and features are (x, y) vectors too. `compass`: one-hot skills become evenly spread ones."""
     symmetry: Name | None = None
     """Under `quarter_turns`, Ant's side nearest the skill's direction is its front. The rest go by the skill alone."""
+    leg_first: bool = False
+    """Under `quarter_turns`, it is the leg nearest that direction that leads, as leg 1."""
     error_scale: tuple[float, ...] | None = None
     """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
     reflex: tuple[float, float] | None = None
@@ -45,9 +47,7 @@ class Encoder(BaseModel):
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """(n, inputs), and which symmetric copy of each robot they show."""
         state, copy = np.array(observation[:, : self.observed], dtype=np.float32), None
-        if self.skill == "compass":
-            bearing = 2 * np.pi * skill.argmax(axis=1) / skill.shape[1]
-            skill = np.stack([np.cos(bearing), np.sin(bearing)], axis=1)
+        skill = self._vector(skill)
         rest = [] if self.skill == "hidden" else [skill]
         if self.error_scale is not None and features is not None:
             rest += [error, features]
@@ -58,8 +58,10 @@ class Encoder(BaseModel):
         if self.quaternion_at is not None:
             quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
             if self.symmetry == "quarter_turns":
-                off_course = np.arctan2(skill[:, 1], skill[:, 0]) - _attitude(quaternion)[0]
-                copy, robot = np.rint(off_course / (np.pi / 2)).astype(int) % 4, state[:, self.quaternion_at - 1 :]
+                copy, robot = (
+                    np.rint(self._turns(quaternion, skill)).astype(int) % 4,
+                    state[:, self.quaternion_at - 1 :],
+                )
                 robot[:] = SYMMETRIES[self.symmetry].observe(robot, copy)
             heading, up = _attitude(quaternion)
             cos, sin = np.cos(heading), np.sin(heading)
@@ -75,6 +77,11 @@ class Encoder(BaseModel):
         """Features or skills, with the feet in the order that the network knows them by."""
         return SYMMETRIES[self.symmetry].order(features, copy) if self.symmetry and copy is not None else features
 
+    def askew(self, observation: np.ndarray, skill: np.ndarray) -> np.ndarray:
+        """(n,): 0 where Ant's front faces the skill's direction, and 1 where it is about to change its front."""
+        turns = self._turns(observation[:, self.quaternion_at :][:, :4], self._vector(skill))
+        return 2 * np.abs(turns - np.rint(turns))
+
     def on_its_back(self, inputs: np.ndarray) -> np.ndarray:
         """(n,), from what `encode` gave."""
         return np.zeros(len(inputs), bool) if self.quaternion_at is None else inputs[:, self.quaternion_at + 2] < -0.5
@@ -88,6 +95,17 @@ class Encoder(BaseModel):
         (stiffness, damping), robot = self.reflex, observation[:, self.observed - 27 : self.observed]
         pull = stiffness * (_ANT_STANCE - robot[:, 5:13]) - damping * robot[:, 19:27]
         return np.clip(action + pull[:, ANT_DRIVEN], -1.0, 1.0, dtype=np.float32)
+
+    def _vector(self, skill: np.ndarray) -> np.ndarray:
+        if self.skill != "compass":
+            return skill
+        bearing = 2 * np.pi * skill.argmax(axis=1) / skill.shape[1]
+        return np.stack([np.cos(bearing), np.sin(bearing)], axis=1)
+
+    def _turns(self, quaternion: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """The (n,) quarter turns from the real robot's front to the (n, 2) directions."""
+        off_course = np.arctan2(direction[:, 1], direction[:, 0]) - _attitude(quaternion)[0]
+        return off_course / (np.pi / 2) - self.leg_first / 2
 
 
 def _attitude(quaternion: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:

@@ -14,7 +14,7 @@ from skillbench import seeding
 from skillbench.agents.base import Agent, Job, Monitor, Settings
 from skillbench.agents.encoding import Encoder
 from skillbench.agents.policies import Domain, domain_of
-from skillbench.agents.training_env import Step, TrainingEnv
+from skillbench.agents.training_env import Step, Switching, TrainingEnv
 from skillbench.errors import InputError
 from skillbench.sb3 import make_vec_env
 from skillbench.skills import OneHot, SkillSpace
@@ -42,6 +42,7 @@ class LearnerSettings(Settings):
     n_envs: int = Field(256, ge=1, le=16_384, description="parallel environments")
     sample_actions: bool = Field(False, description="whether the saved policy keeps its action noise")
     symmetry: bool = Field(True, description="share gaits between mirror images and among Ant's directions")
+    leg_first: bool = Field(False, description="Ant, on skills with a direction: a leg leads, and not a side")
     retry: float = Field(0.0, ge=0, lt=1, description="the chance that a fall is followed by the same skill")
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda")
 
@@ -74,9 +75,8 @@ class Learner(Agent):
         return isinstance(self.job.task, ControlTask) and self.skills is self.job.task.skills
 
     @property
-    def switch(self) -> float:
-        """The chance, at each step of training, that the skill is drawn again."""
-        return 0.0
+    def switching(self) -> Switching:
+        return Switching()
 
     def skill_space(self) -> SkillSpace:
         task: Any = self.job.task
@@ -102,7 +102,7 @@ class Learner(Agent):
             return {}
         length, total = episodes[:, :1], episodes[:, 1]
         figures = {"episodes": len(episodes), "episode_return": total.mean(), "episode_length": length.mean()}
-        if self.follows_targets and not self.switch:
+        if self.follows_targets and not self.switching.chance:
             features, skill = np.hsplit(episodes[:, 2:], 2)
             figures["episode_distance"] = np.linalg.norm(features / length - skill, axis=1).mean()
         return {name: float(value) for name, value in figures.items()}
@@ -133,8 +133,8 @@ class Learner(Agent):
     def _wrap(self, env: Any) -> TrainingEnv:
         self._observation_size = env.single_observation_space.shape[0]
         self.encoder = self._encoder()
-        chances = self.settings.retry, self.switch
-        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward, *chances)
+        redrawing = self.settings.retry, self.switching
+        self.training_env = TrainingEnv(env, self.skills, self.encoder, self.step_reward, *redrawing)
         return self.training_env
 
     def _encoder(self) -> Encoder:
@@ -151,6 +151,7 @@ class Learner(Agent):
         fields |= self.encoder_options()
         if self.settings.symmetry and fields["skill"] != "hidden":
             fields["symmetry"] = _SYMMETRIES.get((task.robot, "compass" if fields["skill"] == "compass" else targets))
+        fields["leg_first"] = self.settings.leg_first
         return Encoder(**fields)
 
 

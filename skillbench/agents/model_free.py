@@ -28,6 +28,7 @@ class ModelFreeSettings(PPOSettings, LearnerSettings):
     damping: float = Field(0.0, ge=0, description="Ant: action taken off for each radian a second of a joint")
     effort: float = Field(0.0, ge=0, description="charged for the squared action")
     steadiness: float = Field(0.0, ge=0, description="charged for the bouncing and rocking of a free torso")
+    alignment: float = Field(0.0, ge=0, description="Ant, on skills with a direction: charged for facing askew")
     haste: float = Field(0.0, ge=0, description="more weight on the task's reward, up to `pace` a step")
     pace: float = Field(2.0, description="the reward above which `haste` pays no more")
     pace_growth: float = Field(0.0, ge=0, description="how much lower that is at the start")
@@ -72,6 +73,9 @@ class ModelFree(Learner):
         if settings.steadiness and self.encoder.planar_at:
             rising = self.encoder.planar_at[-1] + 2  # the torso's vertical speed, then its roll and pitch rates
             cost += settings.steadiness * (np.square(step.observation[:, rising : rising + 3]) @ _UNSTEADINESS)
+        if settings.alignment and self.encoder.symmetry == "quarter_turns":
+            # Its front goes round with it, so without this a slow, spinning gait is often the first one found.
+            cost += settings.alignment * self.encoder.askew(step.observation, step.skill) ** 4
         return cost
 
     def state(self) -> dict[str, Any]:

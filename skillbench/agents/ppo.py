@@ -20,8 +20,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from skillbench.agents.base import Settings
-from skillbench.agents.networks import MLP, Normaliser, fast_dtype, side_by_side
-from skillbench.agents.policies import Layer
+from skillbench.agents.networks import MLP, Normaliser, fast_dtype, side_by_side, to_numpy
+from skillbench.agents.policies import LOG_STD_RANGE, Layer
 from skillbench.agents.returns import lambda_returns
 from skillbench.errors import SolverError
 from skillbench.threads import torch_threads
@@ -43,6 +43,7 @@ class PPOSettings(Settings):
     entropy: float = Field(0.004, ge=0, description="PPO: weight of the entropy bonus")
     entropy_decay: float = Field(1.0, ge=0, le=1, description="PPO: the share of that weight that is gone by the end")
     initial_log_std: float = Field(-1.0, ge=-10, le=2, description="PPO: action noise, in units of the action limit")
+    local_noise: bool = Field(False, description="PPO: let the action noise depend on the state")
     sharpness: float = Field(1.0, ge=0, le=100, description="PPO: deviation of first-layer units; 0 is orthogonal")
     bfloat16: bool = Field(True, description="PPO: use it in hidden layers, if the hardware has it")
 
@@ -75,9 +76,10 @@ class ActorCritic(BasePolicy):
     ) -> None:
         super().__init__(observation_space, action_space, squash_output=True)
         actions = action_space.shape[0]
-        self.inputs = inputs
+        self.inputs, self._local_noise = inputs, settings.local_noise
+        outputs = 2 * actions if settings.local_noise else actions
         self.normaliser = Normaliser(inputs)
-        self.actor = MLP(inputs, actions, settings.width, settings.depth, 0.01, dtype, settings.sharpness)
+        self.actor = MLP(inputs, outputs, settings.width, settings.depth, 0.01, dtype, settings.sharpness)
         self.critic = MLP(inputs, heads, settings.width, settings.depth, 0.1, dtype, settings.sharpness)
         self.log_std = nn.Parameter(torch.full((actions,), settings.initial_log_std))
         self.targets = Normaliser(heads, memory=20)
@@ -88,9 +90,12 @@ class ActorCritic(BasePolicy):
     def values(self, encoded: Tensor) -> Tensor:
         return self.critic(encoded) * self.targets.std + self.targets.mean
 
-    def log_probability(self, noise: Tensor) -> Tensor:
-        """Up to a constant, of the action that lies `noise` deviations from the mean."""
-        return -0.5 * noise.square().sum(-1) - self.log_std.sum()
+    def gaussian(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions' means and log deviations."""
+        if not self._local_noise:
+            return self.actor(encoded), self.log_std
+        mean, offset = self.actor(encoded).chunk(2, -1)
+        return mean, (self.log_std + offset).clamp(*LOG_STD_RANGE)
 
     @torch.no_grad()
     def rescale(self, returns: Tensor) -> None:
@@ -102,14 +107,16 @@ class ActorCritic(BasePolicy):
         last.bias.copy_((last.bias * std + mean - self.targets.mean) / self.targets.std)
 
     def export(self) -> list[Layer]:
-        """The actor, with the log deviations as further, constant outputs."""
+        """The actor, whose outputs are the means and then the log deviations."""
         *hidden, (weight, bias) = self.actor.export()
-        log_std = self.log_std.detach().cpu().numpy()
-        return [*hidden, (np.concatenate([weight, np.zeros_like(weight)]), np.concatenate([bias, log_std]))]
+        if not self._local_noise:
+            weight, bias = (np.concatenate([x, np.zeros_like(x)]) for x in (weight, bias))
+        bias[-len(self.log_std) :] += to_numpy(self.log_std)
+        return [*hidden, (weight, bias)]
 
     def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
-        mean = self.actor(self.encode(observation.float()))
-        return (mean if deterministic else mean + self.log_std.exp() * torch.randn_like(mean)).clamp(-1, 1)
+        mean, log_std = self.gaussian(self.encode(observation.float()))
+        return (mean if deterministic else mean + log_std.exp() * torch.randn_like(mean)).clamp(-1, 1)
 
 
 class BatchedPPO(OnPolicyAlgorithm):
@@ -179,9 +186,10 @@ class BatchedPPO(OnPolicyAlgorithm):
         # Torch's idle threads spin, and would take the cores from MuJoCo's.
         with torch.no_grad(), torch_threads(1):
             noise = torch.randn(steps, n, len(policy.log_std), device=self.device)
-            actions = noise * policy.log_std.exp()
+            actions, log_stds = torch.empty(2, *noise.shape, device=self.device)
             for t in range(steps):
-                actions[t] += policy.actor(policy.encode(torch.from_numpy(observations[t]).to(self.device)))
+                mean, log_stds[t] = policy.gaussian(policy.encode(torch.from_numpy(observations[t]).to(self.device)))
+                actions[t] = mean + noise[t] * log_stds[t].exp()
                 applied = policy.unscale_action(actions[t].cpu().numpy().clip(-1, 1))
                 new_obs, rewards[t], dones, infos = env.step(applied)
                 observations[t + 1], ends[t] = new_obs, dones
@@ -195,7 +203,7 @@ class BatchedPPO(OnPolicyAlgorithm):
                 callback.update_locals({"infos": infos, "dones": dones, "rewards": rewards[t], "new_obs": new_obs})
                 if not callback.on_step():
                     return False
-            log_probabilities = policy.log_probability(noise)
+            log_probabilities = log_probability(noise, log_stds)
 
         reached = observations[1:].copy()
         if finals:
@@ -232,7 +240,7 @@ class BatchedPPO(OnPolicyAlgorithm):
             raise SolverError(f"the loss is not finite at step {self.num_timesteps:,}")
         self.logger.record("train/actor_loss", losses[0])
         self.logger.record("train/critic_loss", losses[1])
-        self.logger.record("train/std", policy.log_std.exp().mean().item())
+        self.logger.record("train/std", policy.gaussian(encoded[-1])[1].exp().mean().item())
 
     def returns(self, rollout: Rollout, next_values: Tensor) -> Tensor:
         """(time, envs, heads) targets for the critic."""
@@ -274,17 +282,21 @@ class BatchedPPO(OnPolicyAlgorithm):
     def _actor_loss(
         self, encoded: Tensor, actions: Tensor, old_log_probabilities: Tensor, advantages: Tensor
     ) -> Tensor:
-        policy, clip = self.policy, self.settings.clip_range
-        noise = (actions - policy.actor(encoded)) * (-policy.log_std).exp()
-        ratio = (policy.log_probability(noise) - old_log_probabilities).exp()
+        (mean, log_std), clip = self.policy.gaussian(encoded), self.settings.clip_range
+        ratio = (log_probability((actions - mean) * (-log_std).exp(), log_std) - old_log_probabilities).exp()
         gain = torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
-        return -gain - self.ent_coef * policy.log_std.sum()
+        return -gain - self.ent_coef * log_std.sum(-1).mean()
 
     def _critic_loss(self, encoded: Tensor, targets: Tensor) -> Tensor:
         return self.vf_coef * nn.functional.mse_loss(self.policy.critic(encoded), targets)
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.optimizer", "policy.critic_optimizer"], []
+
+
+def log_probability(noise: Tensor, log_std: Tensor) -> Tensor:
+    """Up to a constant, of the action that lies `noise` deviations from the mean."""
+    return -0.5 * noise.square().sum(-1) - log_std.sum(-1)
 
 
 def standardise(x: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from skillbench.agents.model_free import ModelFree, ModelFreeSettings
-from skillbench.agents.training_env import Step
+from skillbench.agents.training_env import Step, Switching
 
 
 class ServoSettings(ModelFreeSettings):
@@ -21,6 +21,7 @@ class ServoSettings(ModelFreeSettings):
     ramp: float = Field(0.0, ge=0, le=1, description="the share of the budget over which the weight grows to w")
     start: float = Field(0.15, ge=0, le=1, description="the share of w that it grows from")
     switch: float = Field(0.0, ge=0, le=1, description="the chance, at each step, that the skill is drawn again")
+    jolt: bool = Field(False, description="whether a switch draws the running error again too")
 
 
 class Servo(ModelFree):
@@ -59,19 +60,19 @@ class Servo(ModelFree):
             "weight": 60.0,
             "horizon": 4.0,
             "alive": 0.7,
-            "effort": 0.5,
-            "steadiness": 1.5,
-            "switch": 0.005,
+            "effort": 0.2,
+            "steadiness": 0.3,
+            "leg_first": True,
+            "alignment": 15.0,
             "retry": 0.5,
-            "initial_log_std": -1.0,
-            "entropy": 0.002,
+            "local_noise": True,
             "sample_actions": False,
         },
     }
 
     @property
-    def switch(self) -> float:
-        return self.settings.switch
+    def switching(self) -> Switching:
+        return Switching(self.settings.switch, self.settings.jolt)
 
     def encoder_options(self) -> dict[str, Any]:
         return {"error_scale": (self.skills.high - self.skills.low) * self.settings.horizon}

@@ -33,6 +33,15 @@ class Step(NamedTuple):
     """The environment's own, of the state reached."""
 
 
+class Switching(NamedTuple):
+    """Changes of skill in mid-episode."""
+
+    chance: float = 0.0
+    """At each step."""
+    jolt: bool = False
+    """Whether the running error is drawn again too, as one value for all features."""
+
+
 class TrainingEnv(gym.vector.VectorWrapper):
     """Observations are [network inputs, features, skill].
 
@@ -47,12 +56,12 @@ class TrainingEnv(gym.vector.VectorWrapper):
         encoder: Encoder,
         reward: Callable[[Step], np.ndarray],
         retry: float,
-        switch: float,
+        switching: Switching,
     ) -> None:
-        self._conditioning, self._switch = VectorSkillConditioning(env, skills=skills, retry=retry), switch
+        self._conditioning = VectorSkillConditioning(env, skills=skills, retry=retry)
         super().__init__(self._conditioning)
         self._base = cast(VectorEnv, env.unwrapped)
-        self._encoder, self._reward = encoder, reward
+        self._encoder, self._reward, self._switching = encoder, reward, switching
         n = env.num_envs
         self.n_features = n_features = self._base.simulation.n_features
         self._error = np.zeros((n, skills.size), dtype=np.float32)
@@ -94,11 +103,13 @@ class TrainingEnv(gym.vector.VectorWrapper):
             self.latest[whole] = np.column_stack([self._totals[whole], skill[whole]])
             self._finished.append(self.latest[whole])
             self._error[ended], self._totals[ended] = 0.0, 0.0
-        if self._switch:
+        if self._switching.chance:
             # To the learner a switch is a time limit, so that the luck of the new skill is in no action's return.
             final = final or {"final_obs": self._encode(state, reached)}
-            switched, info["skill"] = self._conditioning.switch(self._switch)
+            switched, info["skill"] = self._conditioning.switch(self._switching.chance)
             truncated = truncated | switched
+            if self._switching.jolt:
+                self._error[switched] = self.np_random.uniform(-1, 1, (switched.sum(), 1))
         encoded = self._encode(observation, info)
         self._base.elapsed[self._encoder.on_its_back(encoded)] += _HASTE
         return encoded, reward, terminated, truncated, final

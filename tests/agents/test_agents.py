@@ -16,6 +16,7 @@ from skillbench.agents.discovery import Batch
 from skillbench.agents.symmetry import SYMMETRIES
 from skillbench.agents.training_env import Step
 from skillbench.evaluation.episodes import Episodes, Trial
+from skillbench.policy import Runner
 from skillbench.tasks import TASKS, get_task
 
 LEARNERS = ["ppo", "sac", "tqc", "crossq"]
@@ -29,7 +30,7 @@ TINY = {
     "buffer_size": 1000,
     "updates": 1,
 }
-PLAIN = {"effort": 0, "steadiness": 0, "haste": 0}
+PLAIN = {"effort": 0, "steadiness": 0, "alignment": 0, "haste": 0}
 
 
 def make(name, task, steps, seed=0, **settings):
@@ -166,6 +167,16 @@ def test_blind_learns_the_tasks_reward(toy_task):
     assert skillbench.evaluate(agent.policy(), task).measurements["return"].min() > -1  # untrained: -4
 
 
+@pytest.mark.parametrize("local_noise", [False, True])
+def test_local_noise_shrinks_only_where_precision_pays_and_is_saved(toy_task, local_noise):
+    task = toy_task(2, outcome=lambda self: (-np.abs(self.action) * (self.count == 1), self.count < 0))
+    small = {"n_envs": 32, "width": 16, "batch_size": 128, "rollout_steps": 8, "learning_rate": 0.01}
+    noisy = {"sample_actions": True, "gamma": 0, "entropy": 0.1, "entropy_decay": 0, "local_noise": local_noise}
+    runner, skills = Runner(trained("blind", task, 8000, **small, **noisy).policy(), 0), np.zeros((2000, 1))
+    first, second = (runner(skills + count, skills, skills, np.ones(2000, bool)).std() for count in (0, 1))
+    assert second > 3 * first if local_noise else second == pytest.approx(first, rel=0.15)
+
+
 @pytest.fixture(scope="module")
 def encoder():
     return make("servo", "AntVelocity", 8, **TINY).encoder
@@ -271,11 +282,36 @@ def test_a_critic_is_taught_the_features_in_the_order_that_it_sees_them():
     assert (encoded[:, 17] >= encoded[:, 18]).all()
 
 
-def test_with_symmetry_the_skill_is_always_ahead(encoder):
-    observation, skill = np.zeros((9, 27)), np.random.default_rng(0).normal(size=(9, 2))
+@pytest.mark.parametrize(("leg_first", "sector"), [(False, (-45, 45)), (True, (0, 90))])
+def test_with_symmetry_the_skill_is_always_ahead_of_a_side_or_of_leg_1(leg_first, sector):
+    encoder = make("servo", "AntVelocity", 8, leg_first=leg_first, **TINY).encoder
+    observation, skill = np.zeros((500, 27)), np.random.default_rng(0).normal(size=(500, 2))
     observation[:, 1] = 1
     ahead, aside = encoder.encode(observation, skill, skill, skill)[0][:, 27:29].T
-    assert (ahead > np.abs(aside)).all()
+    bearings = np.degrees(np.arctan2(aside, ahead))
+    assert (bearings.min(), bearings.max()) == pytest.approx(sector, abs=1)
+
+
+@pytest.mark.parametrize(("leg_first", "charges"), [(False, [0, 1, 16, 0]), (True, [16, 1, 0, 16])])
+def test_the_charge_for_facing_askew_worked_by_hand(leg_first, charges):
+    agent = make("servo", "AntVelocity", 8, leg_first=leg_first, **TINY | PLAIN | {"alignment": 16})
+    observation, skill = np.zeros((4, 27)), np.array([[0.0, -3]] * 4)
+    headings = Rotation.from_euler("z", [[0], [22.5], [45], [90]], degrees=True)
+    observation[:, 1:5] = headings.as_quat(scalar_first=True)
+    step = Step(None, np.zeros(4), None, skill, None, None, None, observation)
+    np.testing.assert_allclose(agent.costs(step), charges, atol=1e-9)
+
+
+@pytest.mark.parametrize("jolt", [False, True])
+def test_a_jolt_gives_every_foot_the_same_new_error_and_is_in_no_actions_return(jolt):
+    env = make("servo", "AntFeetContact", 256, switch=0.5, jolt=jolt, horizon=100).training_env
+    env.reset(seed=0)
+    encoded, _, _, switched, info = env.step(np.zeros((256, 8)))
+    error, reached = encoded[:, 31:35], info["final_obs"][:, 31:35]
+    assert np.abs(reached).max() <= 0.01  # one step's worth
+    np.testing.assert_equal(error[~switched], reached[~switched])
+    assert error[switched].std() == pytest.approx(3**-0.5 * jolt, abs=0.08)
+    assert np.ptp(error[switched], axis=1).any() != jolt
 
 
 @pytest.mark.parametrize("name", DISCOVERY)
@@ -289,9 +325,7 @@ def test_a_discovery_agent_learns_to_spread_out_in_the_maze(name):
 def test_a_discovery_agent_runs_on_a_control_tasks_features(name):
     policy = trained(name, "WalkerJump", 64, n_skills=3, **TINY).policy()
     states = next(iter(Episodes(policy, np.eye(3), Trial(get_task("WalkerJump")))))
-    actions = skillbench.policy.Runner(policy)(
-        states.observation[[0, 0, 0]], np.eye(3), states.features, states.step == 0
-    )
+    actions = Runner(policy)(states.observation[[0, 0, 0]], np.eye(3), states.features, states.step == 0)
     assert policy.n_skills == len(np.unique(actions, axis=0)) == 3
 
 

@@ -51,11 +51,11 @@ def test_a_time_out_bootstraps_from_its_own_last_state_and_a_fall_does_not(toy_t
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_ratio_is_one_before_each_first_update(dtype, monkeypatch):
+@pytest.mark.parametrize("local_noise", [False, True])
+def test_the_ratio_is_one_before_each_first_update(dtype, local_noise, monkeypatch):
     monkeypatch.setattr(ppo, "fast_dtype", lambda device: dtype)
-    model = BatchedPPO(
-        make_vec_env("WalkerJump", 16), PPOSettings(width=32, rollout_steps=8, learning_rate=0.01), seed=0
-    )
+    settings = PPOSettings(width=32, rollout_steps=8, learning_rate=0.01, local_noise=local_noise)
+    model = BatchedPPO(make_vec_env("WalkerJump", 16), settings, seed=0)
     errors = []
 
     class Check(BaseCallback):
@@ -64,8 +64,9 @@ def test_the_ratio_is_one_before_each_first_update(dtype, monkeypatch):
 
         def _on_rollout_end(self):
             policy, rollout = model.policy, model.rollout
-            noise = (rollout.actions - policy.actor(policy.encode(rollout.observations))) / policy.log_std.exp()
-            errors.append((policy.log_probability(noise) - rollout.log_probabilities).abs().max().item())
+            mean, log_std = policy.gaussian(policy.encode(rollout.observations))
+            density = torch.distributions.Normal(mean, log_std.exp()).log_prob(rollout.actions).sum(-1)
+            errors.append((density + 3 * np.log(2 * np.pi) - rollout.log_probabilities).abs().max().item())
 
     model.learn(4 * 128, Check())
     assert len(errors) == 4
