@@ -52,7 +52,14 @@ class ScopaPPO(ModelFree):
         "AntFeetContact": {"stiffness": 0.0, "damping": 0.0},  # with the reflex, it runs and ignores the skill
         "Humanoid": {"multiplier_cap": 0.8},
         "HumanoidJump": {"multiplier_cap": 0.9, "gamma": 0.98},
-        "AntVelocity": {"multiplier_cap": 0.95, "fall_distance": 0.5, "initial_log_std": -1.2, "sample_actions": False},
+        "AntVelocity": {
+            "multiplier_cap": 0.95,
+            "fall_distance": 0.5,
+            "leg_first": True,
+            "alignment": 15.0,
+            "initial_log_std": -1.2,
+            "sample_actions": False,
+        },
     }
 
     @classmethod
