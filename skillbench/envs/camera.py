@@ -15,6 +15,8 @@ from skillbench.envs.robots import Robot
 from skillbench.errors import SkillBenchError
 
 SIZE = 384
+_FLOOR_REACH, _FLOOR_TILE, _SHADOW_REACH = 200, 40, 4
+"""In metres. MuJoCo's endless plane has so many tiles that it doubles the time of rendering without a GPU."""
 
 
 class Camera:
@@ -49,6 +51,7 @@ class Camera:
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         self._view.lookat[:] = *data.body("torso").xpos[:2], self._eye_level
+        data.geom("floor").xpos[:2] = _FLOOR_TILE * np.round(self._view.lookat[:2] / _FLOOR_TILE)
         model.light_pos[0] = self._view.lookat - 4 * model.light_dir[0]  # shadows fall only near the light
         mujoco.mj_camlight(model, data)
         mujoco.mjv_updateScene(
@@ -75,9 +78,9 @@ def _gl_context_class() -> Any:
 
 
 def _staged(original: mujoco.MjModel) -> mujoco.MjModel:
-    """A copy with an endless, pale floor. Gymnasium's floor is drawn only 20 to 40 m out, and robots run past that."""
+    """A copy with a wide, pale floor, which `Camera` moves along. Robots run past the end of Gymnasium's."""
     model = copy.copy(original)
-    model.geom("floor").size[:] = 0, 0, 1
+    model.geom("floor").size[:] = _FLOOR_REACH, _FLOOR_REACH, _FLOOR_TILE
     model.geom("floor").rgba[:] = 1, 1, 1, 1
     floor = model.material("MatPlane")
     floor.texuniform[:], floor.texrepeat[:], floor.specular[:] = 1, 1, 0
@@ -92,6 +95,8 @@ def _staged(original: mujoco.MjModel) -> mujoco.MjModel:
     model.light_dir[0] = 0.25, 0.35, -0.9
     model.light_diffuse[0] = 0.65
     model.vis.headlight.ambient[:] = 0.3
-    model.vis.quality.shadowsize, model.vis.quality.offsamples = 1024, 0
+    model.vis.map.shadowclip = _SHADOW_REACH / model.stat.extent
+    model.vis.quality.shadowsize, model.vis.quality.offsamples = 512, 0
+    model.vis.quality.numslices, model.vis.quality.numstacks = 20, 8
     model.vis.global_.offwidth = model.vis.global_.offheight = SIZE
     return model

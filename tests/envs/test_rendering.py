@@ -29,6 +29,18 @@ def test_frames_follow_the_state_and_match_between_interfaces(task):
     env.close()
 
 
+@pytest.mark.parametrize("task", ["AntVelocity", "WalkerJump"])
+def test_the_floor_goes_on_and_its_pattern_stays_put(task):
+    env = gym.make(f"SkillBench/{task}-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    frames = {}
+    for x in (0, 0.5, 18, 22, 600):  # the pattern repeats every 2 m
+        env.unwrapped.simulation.body.qpos[0, 0] = x
+        frames[x] = env.render()
+    env.close()
+    assert max(difference(frames[0], frames[x]) for x in (18, 22, 600)) < 1 < difference(frames[0], frames[0.5])
+
+
 def test_without_opengl_all_but_render_works_and_the_error_names_the_setting():
     code = """
 import gymnasium as gym, skillbench
