@@ -36,11 +36,8 @@ def finished(kind: type[Agent], job: Job, overrides: Mapping[str, Any], quick: b
     """The result in `folder`, which must be that of this very run."""
     result = Result.read(folder / RESULT_FILE)
     asked = {"task": job.task.name, "quick": quick, "evaluation_seed": job.seed}
-    found, wanted = (
-        fields | {"configuration": comparable(fields["configuration"])}
-        for fields in (result.model_dump(exclude={"measurements"}), _identity(job, kind.configure(job.task, overrides)))
-    )
-    _require_same(folder, "a finished run", found, wanted | asked)
+    wanted = _identity(job, kind.configure(job.task, overrides)) | asked
+    _require_same_run(folder, "a finished run", result.model_dump(exclude={"measurements"}), wanted)
     return current(result, folder)
 
 
@@ -72,7 +69,7 @@ def run(
         trainer = Trainer(kind(job, settings), folder, identity)
         if checkpoint_file.exists():
             record, state = checkpoint.read(checkpoint_file)
-            _require_same(folder, "an unfinished run", record["identity"], identity)
+            _require_same_run(folder, "an unfinished run", record["identity"], identity)
             trainer.resume(record, state)
             _say(f"Resuming {folder} from step {trainer.agent.steps:,}.")
         elif policy_file.exists():
@@ -133,6 +130,12 @@ def _identity(job: Job, settings: Any) -> dict[str, Any]:
     configuration = {"budget": job.steps, "env_options": dict(job.env_options), "settings": settings.model_dump()}
     identity = {"agent": job.agent, "trained_on": job.task.name, "seed": job.seed, "configuration": configuration}
     return json.loads(json.dumps(identity))  # as it will read back
+
+
+def _require_same_run(folder: Path, what: str, found: dict[str, Any], wanted: dict[str, Any]) -> None:
+    """Whichever release began it."""
+    found, wanted = (fields | {"configuration": comparable(fields["configuration"])} for fields in (found, wanted))
+    _require_same(folder, what, found, wanted)
 
 
 def _require_same(folder: Path, what: str, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

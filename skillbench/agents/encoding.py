@@ -58,10 +58,8 @@ class Encoder(BaseModel):
         if self.quaternion_at is not None:
             quaternion = state[:, self.quaternion_at : self.quaternion_at + 4]
             if self.symmetry == "quarter_turns":
-                copy, robot = (
-                    np.rint(self._turns(quaternion, skill)).astype(int) % 4,
-                    state[:, self.quaternion_at - 1 :],
-                )
+                copy = np.rint(self._turns(quaternion, skill)).astype(int) % 4
+                robot = state[:, self.quaternion_at - 1 :]
                 robot[:] = SYMMETRIES[self.symmetry].observe(robot, copy)
             heading, up = _attitude(quaternion)
             cos, sin = np.cos(heading), np.sin(heading)

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from skillbench import checkpoint, files, training
+from skillbench import checkpoint, files, runs, training
 
 RUN = (
     "run wsep TreeMaze --steps 4096 --quick --out run --threads 1 --set n_envs=16 --set width=16 --set rollout_steps=8"
@@ -60,6 +61,19 @@ def test_a_stop_in_the_middle_of_any_write_loses_nothing(command, monkeypatch, n
     assert not Path("run", name).exists()
     Path("run").mkdir(exist_ok=True)
     Path("run/.other.skillbench-partial.json").write_text("{")  # what kill -9 would have left
+    assert command(RUN)[0] == 0
+    assert_finished()
+
+
+def test_a_run_goes_on_that_began_before_a_setting_existed(command, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "evaluate", Mock(side_effect=KeyboardInterrupt))
+        assert command(RUN)[0] == 130
+    path = Path("run", checkpoint.CHECKPOINT_FILE)
+    record, state = checkpoint.read(path)
+    del record["identity"]["configuration"]["settings"]["local_noise"]
+    checkpoint.write(path, record, state)
+    assert "an unfinished run with local_noise False, not True" in command(f"{RUN} --set local_noise=true")[2]
     assert command(RUN)[0] == 0
     assert_finished()
 
