@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 
 
@@ -28,3 +29,10 @@ def timed(*arguments: object) -> tuple[float, float]:
         if process.returncode:
             raise SystemExit(f"{arguments} failed")
         return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def print_tables(*sections: Callable[[], None]) -> None:
+    """Those that the command line names, or all."""
+    by_name = {section.__name__: section for section in sections}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
