@@ -40,8 +40,8 @@ def rates(steppers: list[Callable[[Any], Any]], space: Any, n: int | None, secon
     return [statistics.median(results) for results in measured]
 
 
-def batched(task: str, n: int, threads: int = CORES, **options: Any) -> Any:
-    envs = gym.make_vec(skillbench.get_task(task).env_id, n, threads=threads, **options)
+def batched(task: str, n: int, **options: Any) -> Any:
+    envs = gym.make_vec(skillbench.get_task(task).env_id, n, threads=CORES, **options)
     envs.reset(seed=0)
     return envs
 
