@@ -1,10 +1,12 @@
 """Times the command line, as a user starts it: `python benchmarks/commands.py`."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from timing import header, row, timed
 
-ENTRIES = Path(__file__).parent.parent.absolute() / "leaderboards" / "entries"
+BOARDS = Path(__file__).parent.parent / "leaderboards"
 LINES = (
     "--help",
     "list",
@@ -29,6 +31,8 @@ if __name__ == "__main__":
     for module in ("gymnasium", "skillbench"):
         seconds, memory = min(timed("-c", f"import {module}") for _ in range(7))
         row(f"`import {module}`", f"{seconds:.3f}", memory)
-    for line in LINES:
-        seconds, memory = timed("-m", "skillbench", *(word.replace("ENTRIES", str(ENTRIES)) for word in line.split()))
-        row(f"`skillbench {line}`", f"{seconds:.2f}", memory)
+    with TemporaryDirectory() as copy:  # a rerun that fails edits its record
+        entries = str(shutil.copytree(BOARDS, Path(copy, "leaderboards")) / "entries")
+        for line in LINES:
+            seconds, memory = timed("-m", "skillbench", *(word.replace("ENTRIES", entries) for word in line.split()))
+            row(f"`skillbench {line}`", f"{seconds:.2f}", memory)
