@@ -23,7 +23,7 @@ MAX_DEPTH = 32
 _BEFORE_THEY_EXISTED = {
     "pace": 2.0,
     **dict.fromkeys(("retry", "switch", "stiffness", "damping"), 0.0),
-    **dict.fromkeys(("effort", "steadiness", "alignment", "haste", "pace_growth"), 0.0),
+    **dict.fromkeys(("effort", "steadiness", "posture", "alignment", "haste", "pace_growth"), 0.0),
     **dict.fromkeys(("local_noise", "leg_first", "jolt"), False),
 }
 """Settings that older results do not record, with the values that give those runs."""

@@ -6,10 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from skillbench.agents.symmetry import ANT_DRIVEN, SYMMETRIES, Name
-
-_ANT_STANCE = np.array([0, 0.87, 0, -0.87, 0, -0.87, 0, 0.87], dtype=np.float32)
-"""The middle of each joint's range, in radians."""
+from skillbench.agents.reflex import with_reflex
+from skillbench.agents.symmetry import SYMMETRIES, Name
 
 
 class Encoder(BaseModel):
@@ -32,7 +30,7 @@ class Encoder(BaseModel):
     error_scale: tuple[float, ...] | None = None
     """With it, the policy keeps a running skill error, in these units, and sees that and the features."""
     reflex: tuple[float, float] | None = None
-    """Ant only: the stiffness and damping of a pull toward its stance, which is added to the network's action."""
+    """The stiffness and damping of a pull toward Ant's or Humanoid's stance, added to the network's action."""
 
     @cached_property
     def _scale(self) -> np.ndarray:
@@ -88,11 +86,7 @@ class Encoder(BaseModel):
         """The robot's action, from the network's and from the observation that was encoded."""
         if self.symmetry and copy is not None:
             action = SYMMETRIES[self.symmetry].real_action(action, copy)
-        if self.reflex is None:
-            return action
-        (stiffness, damping), robot = self.reflex, observation[:, self.observed - 27 : self.observed]
-        pull = stiffness * (_ANT_STANCE - robot[:, 5:13]) - damping * robot[:, 19:27]
-        return np.clip(action + pull[:, ANT_DRIVEN], -1.0, 1.0, dtype=np.float32)
+        return with_reflex(action, observation[:, : self.observed], *self.reflex) if self.reflex else action
 
     def _vector(self, skill: np.ndarray) -> np.ndarray:
         if self.skill != "compass":

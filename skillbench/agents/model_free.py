@@ -17,6 +17,8 @@ from skillbench.errors import InputError
 from skillbench.tasks import Task
 
 _UNSTEADINESS = np.array([1.0, 0.1, 0.1])
+_UPRIGHT_HEIGHT, _FALLEN_HEIGHT = 1.25, 1.0
+"""Of Humanoid's torso, in metres."""
 
 
 class ModelFreeSettings(PPOSettings, LearnerSettings):
@@ -24,10 +26,11 @@ class ModelFreeSettings(PPOSettings, LearnerSettings):
     buffer_size: int = Field(200_000, ge=1, le=10**7, description="off-policy: transitions kept")
     warm_up: int = Field(10_000, ge=0, description="off-policy: random steps before the first update")
     updates: int = Field(1, ge=1, le=10_000, description="off-policy: updates after each step of all environments")
-    stiffness: float = Field(0.0, ge=0, description="Ant: action added for each radian that a joint is off its stance")
-    damping: float = Field(0.0, ge=0, description="Ant: action taken off for each radian a second of a joint")
+    stiffness: float = Field(0.0, ge=0, description="reflex: action for each radian that a joint is off its stance")
+    damping: float = Field(0.0, ge=0, description="reflex: action against each radian a second of a joint")
     effort: float = Field(0.0, ge=0, description="charged for the squared action")
     steadiness: float = Field(0.0, ge=0, description="charged for the bouncing and rocking of a free torso")
+    posture: float = Field(0.0, ge=0, description="Humanoid: the most that is charged for leaning and sinking")
     alignment: float = Field(0.0, ge=0, description="Ant, on skills with a direction: charged for facing askew")
     haste: float = Field(0.0, ge=0, description="more weight on the task's reward, up to `pace` a step")
     pace: float = Field(2.0, description="the reward above which `haste` pays no more")
@@ -56,8 +59,11 @@ class ModelFree(Learner):
 
     def _encoder(self) -> Encoder:
         reflex = self.settings.stiffness, self.settings.damping
-        if any(reflex) and self.job.task.robot != "Ant":
-            raise InputError(f"stiffness and damping are for Ant's tasks, and {self.job.task.name} is not one")
+        task = self.job.task
+        if any(reflex) and task.robot not in ("Ant", "Humanoid"):
+            raise InputError(f"stiffness and damping are for Ant's and Humanoid's tasks, and {task.name} is not one")
+        if self.settings.posture and task.robot != "Humanoid":
+            raise InputError(f"posture is for Humanoid's tasks, and {task.name} is not one")
         return super()._encoder().model_copy(update={"reflex": reflex if any(reflex) else None})
 
     def step_reward(self, step: Step) -> np.ndarray:
@@ -73,6 +79,10 @@ class ModelFree(Learner):
         if settings.steadiness and self.encoder.planar_at:
             rising = self.encoder.planar_at[-1] + 2  # the torso's vertical speed, then its roll and pitch rates
             cost += settings.steadiness * (np.square(step.observation[:, rising : rising + 3]) @ _UNSTEADINESS)
+        if settings.posture and self.encoder.quaternion_at:
+            height, _, x, y = step.observation[:, self.encoder.quaternion_at - 1 :].T[:4]
+            sunk = np.maximum(_UPRIGHT_HEIGHT - height, 0) / (_UPRIGHT_HEIGHT - _FALLEN_HEIGHT)
+            cost += settings.posture * np.minimum(2 * (x * x + y * y) + sunk, 1)  # the first term is 1 - cos(tilt)
         if settings.alignment and self.encoder.symmetry == "quarter_turns":
             # Its front goes round with it, so without this a slow, spinning gait is often the first one found.
             cost += settings.alignment * self.encoder.askew(step.observation, step.skill) ** 4

@@ -54,6 +54,16 @@ class Servo(ModelFree):
             "entropy_decay": 0.5,
             "sample_actions": False,
         },
+        "HumanoidFeetContact": {
+            "alive": 0.4,
+            "ramp": 0.2,
+            "stiffness": 2.5,
+            "damping": 0.1,
+            "posture": 4.0,
+            "rollout_steps": 16,
+            "gae_lambda": 0.92,
+            "entropy": 0.003,
+        },
         "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
         "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
         "AntVelocity": {

@@ -61,6 +61,7 @@ def _mirrored(joints: np.ndarray, driven: np.ndarray) -> tuple[np.ndarray, np.nd
 
 ANT_DRIVEN = np.roll(np.arange(8), 2)
 """The joint of each of Ant's actuators. They drive legs 4, 1, 2, 3."""
+HUMANOID_DRIVEN = np.r_[1, 0, 2:17]
 
 
 def _quarter_turns() -> Symmetry:
@@ -97,7 +98,7 @@ def _swapped_legs() -> Symmetry:
 def _mirrored_humanoid(features: np.ndarray, preferred: tuple[float, ...]) -> Symmetry:
     """Its two sides differ a little in stiffness and armature, which a policy does not notice."""
     joints = _picking(np.r_[0:3, 7:11, 3:7, 14:17, 11:14], np.r_[-1, 1, -1, [1] * 8, [-1, -1, 1] * 2])
-    observations, actions, features = _pairs(*_mirrored(joints, np.r_[1, 0, 2:17]), features)
+    observations, actions, features = _pairs(*_mirrored(joints, HUMANOID_DRIVEN), features)
     return Symmetry(observations, actions, features, preferred)
 
 

@@ -267,9 +267,31 @@ def test_a_switch_changes_the_skill_that_is_seen_and_then_the_one_that_is_paid_f
     assert np.mean(changed) == pytest.approx(switch, abs=0.05)
 
 
-def test_the_reflex_is_refused_on_another_robot():
-    with pytest.raises(skillbench.InputError, match="for Ant's tasks"):
-        make("blind", "WalkerJump", 8, damping=0.1, **TINY)
+def test_the_reflex_alone_holds_a_weightless_humanoid_in_its_stance():
+    envs = gym.make_vec("SkillBench/HumanoidJump-v0", 4, perturbations=[lambda spec: spec.option.gravity.fill(0)])
+    body, (observation, _) = envs.simulation.body, envs.reset(seed=0)
+    encoder = make("blind", "HumanoidJump", 8, stiffness=2.5, damping=0.05, **TINY).encoder
+    for _ in range(100):
+        observation = envs.step(encoder.decode(np.zeros((4, 17)), None, observation))[0]
+    bent = {"right_hip_y": -0.15, "left_hip_y": -0.15, "right_knee": -0.3, "left_knee": -0.3}
+    stance = [bent.get(body.model.joint(joint).name, 0) for joint in range(1, 18)]
+    np.testing.assert_allclose(body.qpos[:, 7:], [stance] * 4, atol=0.03)
+
+
+def test_the_charge_for_posture_worked_by_hand():
+    agent = make("blind", "HumanoidJump", 8, posture=4, **TINY)
+    observation = np.zeros((5, 45))
+    observation[:, 0] = [1.4, 1.25, 1.2, 1.2, 1.05]
+    attitudes = Rotation.from_euler("ZYX", [[70, 0, 0], [70, 60, 0], [0, 0, 0], [0, 0, -60], [0, 60, 0]], degrees=True)
+    observation[:, 1:5] = attitudes.as_quat(scalar_first=True)
+    step = Step(None, np.zeros(5), None, None, None, None, None, observation)
+    np.testing.assert_allclose(agent.costs(step), [0, 2, 0.8, 2.8, 4], atol=1e-9)
+
+
+@pytest.mark.parametrize(("task", "setting"), [("WalkerJump", "damping"), ("AntVelocity", "posture")])
+def test_a_setting_for_another_robot_is_refused(task, setting):
+    with pytest.raises(skillbench.InputError, match=f"{setting} .* Humanoid's tasks, and {task} is not"):
+        make("blind", task, 8, **{setting: 0.1}, **TINY)
 
 
 def test_a_critic_is_taught_the_features_in_the_order_that_it_sees_them():
