@@ -22,7 +22,7 @@ MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
 _BEFORE_THEY_EXISTED = {
     "pace": 2.0,
-    **dict.fromkeys(("retry", "switch", "stiffness", "damping"), 0.0),
+    **dict.fromkeys(("retry", "switch", "alive_growth", "stiffness", "damping"), 0.0),
     **dict.fromkeys(("effort", "steadiness", "posture", "alignment", "haste", "pace_growth"), 0.0),
     **dict.fromkeys(("local_noise", "leg_first", "jolt"), False),
 }

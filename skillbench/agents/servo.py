@@ -16,7 +16,8 @@ from skillbench.agents.training_env import Step, Switching
 class ServoSettings(ModelFreeSettings):
     weight: float = Field(20.0, ge=0, description="w: the skill term against the task's reward")
     horizon: float = Field(20.0, gt=0, description="E: steps of the largest miss that saturate the error")
-    alive: float = Field(0.3, ge=0, description="c, for each feature: paid while alive, so that falling never pays")
+    alive: float = Field(0.3, ge=0, description="c, for each feature: paid while alive, so that falling does not pay")
+    alive_growth: float = Field(0.0, ge=0, description="how much c has grown by the end of the budget")
     centring: float = Field(0.1, ge=0, description="weight of the squared error, which pulls it back to zero")
     ramp: float = Field(0.0, ge=0, le=1, description="the share of the budget over which the weight grows to w")
     start: float = Field(0.15, ge=0, le=1, description="the share of w that it grows from")
@@ -64,7 +65,17 @@ class Servo(ModelFree):
             "gae_lambda": 0.92,
             "entropy": 0.003,
         },
-        "HumanoidJump": {"weight": 24.0, "horizon": 30.0},
+        "HumanoidJump": {
+            "weight": 15.0,
+            "horizon": 30.0,
+            "alive": 0.0,
+            "alive_growth": 0.7,
+            "ramp": 0.05,
+            "retry": 0.3,
+            "posture": 1.5,
+            "rollout_steps": 16,
+            "entropy": 0.003,
+        },
         "HumanoidAngle": {"weight": 18.0, "horizon": 10.0},
         "AntVelocity": {
             "weight": 60.0,
@@ -94,4 +105,5 @@ class Servo(ModelFree):
         miss = (step.features - step.skill) / (self.skills.high - self.skills.low)
         cost = np.vecdot(error, miss + settings.centring * error)
         weight = settings.weight * np.interp(self.steps, [-1, settings.ramp * self.job.steps], [settings.start, 1])
-        return super().step_reward(step) + weight * (settings.alive * self.skills.size * ~step.terminated - cost)
+        alive = settings.alive + settings.alive_growth * self.steps / self.job.steps
+        return super().step_reward(step) + weight * (alive * self.skills.size * ~step.terminated - cost)

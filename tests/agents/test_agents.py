@@ -141,6 +141,14 @@ def test_servos_reward_worked_by_hand():
     np.testing.assert_allclose(reward, [1 + 2 * (0.6 - cost), 1 - 2 * cost])
 
 
+@pytest.mark.parametrize(("steps", "paid"), [(0, 1), (20, 3), (80, 9)])
+def test_the_pay_for_staying_alive_grows_over_the_budget(steps, paid):
+    agent = make("servo", "WalkerJump", 80, weight=10, alive=0.1, alive_growth=0.8, ramp=0, **TINY)
+    agent.algorithm.num_timesteps, zero = steps, np.zeros((2, 1))
+    step = Step(None, np.zeros(2), zero, zero, zero, zero, np.array([False, True]), None)
+    np.testing.assert_allclose(agent.step_reward(step), [paid, 0])
+
+
 def test_shaping_worked_by_hand():
     agent = make("blind", "AntVelocity", 8, effort=2, steadiness=3, haste=4, pace=1.5, **TINY)
     observation = np.zeros((2, 27))
