@@ -10,6 +10,7 @@ from skillbench.leaderboard.checks import Entry
 from skillbench.leaderboard.rules import Board
 from skillbench.metrics.statistics import estimate, iqm
 from skillbench.report.tables import Cell, Table
+from skillbench.results import comparable
 from skillbench.tasks import TASKS, Task
 
 INTRODUCTION = (
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     scores: np.ndarray
     """(columns, seeds)"""
     core_minutes: float | None
+    on_gpu: bool
     reads_features: bool
 
     @property
@@ -51,7 +53,8 @@ def rows_of(found: Entry, rerun: bool) -> list[Row]:
         board = Board(TASKS[task].family, rules.budget_of(results[0]) or 0)
         minutes = round(float(np.mean(spent)), 1) if len(spent) == len(results) else None
         reads = any(result.reads_features for result in results)
-        rows.append(Row(found.name, found.metadata.name, rerun, board, task, scores, minutes, reads))
+        on_gpu = any(comparable(result.configuration)["settings"].get("device") == "cuda" for result in results)
+        rows.append(Row(found.name, found.metadata.name, rerun, board, task, scores, minutes, on_gpu, reads))
     return rows
 
 
@@ -69,7 +72,7 @@ def _task_section(task: Task, rows: list[Row], link: Callable[[str], str]) -> Se
         cells = [Cell.of(estimate(iqm, [row.scores[0]])), *map(Cell.of, iqm([row.scores[1:]]).tolist())]
         cells += [
             Cell.of(row.seeds),
-            Cell.of(row.core_minutes),
+            _cost([row]),
             *[Cell("yes" if row.reads_features else "no")] * has_features,
         ]
         lines.append((row, row.seeds, cells))
@@ -86,14 +89,21 @@ def _overall(board: Board, by_task: dict[str, list[Row]], link: Callable[[str], 
     for entry in set.intersection(*map(set, by_entry)):
         rows = [rows_by_entry[entry] for rows_by_entry in by_entry]
         runs = [rules.across_tasks(row.task, row.scores[0]) for row in rows]
-        minutes = [row.core_minutes for row in rows if row.core_minutes is not None]
         seeds = min(row.seeds for row in rows)
-        total = round(sum(minutes), 1) if len(minutes) == len(rows) else None
-        lines.append((rows[0], seeds, [Cell.of(estimate(iqm, runs)), Cell.of(seeds), Cell.of(total)]))
+        lines.append((rows[0], seeds, [Cell.of(estimate(iqm, runs)), Cell.of(seeds), _cost(rows)]))
     scales = "; ".join("{} {:,} to {:,}".format(task.name, *rules.SCALES[task.name]) for task in tasks)
     caption = f"The ranking scores of all these tasks, scaled so that these ranges become 0 to 1: {scales}."
     caption += " No entry has them all yet." * (not lines)
     return Section("Overall", caption, _tables(["score", "Seeds", "Core-minutes"], lines, False, link))
+
+
+def _cost(rows: list[Row]) -> Cell:
+    """Their core-minutes together, if all are known."""
+    minutes = [row.core_minutes for row in rows if row.core_minutes is not None]
+    if len(minutes) < len(rows):
+        return Cell.of(None)
+    cell = Cell.of(round(sum(minutes), 1))
+    return cell._replace(text=cell.text + " + GPU" * any(row.on_gpu for row in rows))
 
 
 def _tables(

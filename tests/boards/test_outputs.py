@@ -51,6 +51,14 @@ def test_only_rerun_entries_with_three_seeds_rank(command, outsider):
     assert section("control-10M", "Overall") == []  # an overall rank needs every task
 
 
+def test_the_cost_of_a_run_on_a_gpu_says_so(command, outsider, edit):
+    for run in outsider("gpu", {"TreeMaze": [-0.2, -0.3]}, rerun=False).glob("TreeMaze/*"):
+        edit(run, lambda fields: fields["configuration"].update(settings={"device": "cuda"}))
+    assert command("leaderboard")[0] == 0
+    assert section("discovery-1M", "TreeMaze")[1][0][-3] == "3 + GPU"  # 90 s on two threads
+    assert section("discovery-1M", "Overall")[1][0][-2] == "3 + GPU"
+
+
 def test_a_new_entry_moves_no_one_elses_score(command, outsider):
     command("leaderboard")
     before = section("discovery-1M", "Overall")[0][0]
