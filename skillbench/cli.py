@@ -47,7 +47,7 @@ def _positive(text: str) -> float:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -81,7 +81,7 @@ class Result(Training):
     measurements: dict[str, Any]
 
     @classmethod
-    def of(cls, evaluation: Evaluation, seconds: float, training: Training) -> "Result":
+    def of(cls, evaluation: Evaluation, seconds: float, training: Training) -> Result:
         return cls(
             **{name: getattr(training, name) for name in Training.model_fields},
             task=evaluation.task,
@@ -108,7 +108,7 @@ class Result(Training):
         files.write(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
     @classmethod
-    def read(cls, path: Path) -> "Result":
+    def read(cls, path: Path) -> Result:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is past the limit of {typed.show_bytes(MAX_BYTES)}")
         fields = parse_json(path.read_bytes(), str(path))

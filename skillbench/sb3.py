@@ -20,7 +20,7 @@ def make_vec_env(
     seed: int = 0,
     wrapper: Callable[[gym.vector.VectorEnv], gym.vector.VectorEnv] | None = None,
     **options: Any,
-) -> "BatchedVecEnv":
+) -> BatchedVecEnv:
     """`n_envs` copies of a task. `wrapper` wraps the vector environment, and `options` go to `gym.make_vec`."""
     env = gym.make_vec(get_task(task).env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options)
     vec_env = BatchedVecEnv(wrapper(env) if wrapper else env)

@@ -76,7 +76,7 @@ def open_source(text: str) -> Source:
     policy, digest = storage.load(path), sha256(path)
     try:
         training = Training(**policy.training, policy_sha256=digest)
-    except (ValidationError, TypeError):
+    except ValidationError, TypeError:
         raise InputError(f"{path} is damaged: its record of training cannot be read") from None
     # Time and the learning curve stay out of the policy file, so that equal policies have equal hashes.
     beside = path.with_name(RESULT_FILE)

@@ -85,7 +85,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}{line}") from None
 
 
-def faults(error: "ValidationError") -> list[str]:
+def faults(error: ValidationError) -> list[str]:
     """Each field that pydantic refused, and why."""
     said = []
     for fault in error.errors():

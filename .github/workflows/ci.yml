@@ -12,12 +12,12 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     # Ubuntu's Chromium is a snap, which the browser tests cannot drive. Debian's is a plain package.
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 30
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -31,7 +31,7 @@ jobs:
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 2
           persist-credentials: false
@@ -42,9 +42,9 @@ jobs:
             echo "::error::Leave leaderboards/reruns as it is, and run 'skillbench leaderboard' again."
             exit 1
           fi
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - run: pip install torch==2.13.0 .
+          python-version-file: .python-version
+      - run: pip install .
       - run: skillbench verify leaderboards
       - run: skillbench leaderboard --check

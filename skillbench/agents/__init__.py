@@ -60,7 +60,7 @@ def get_name(name: str) -> str:
     return name.strip().lower()
 
 
-def get_agent(name: str, task: Task) -> "type[Agent]":
+def get_agent(name: str, task: Task) -> type[Agent]:
     """The class that runs the agent `name` on `task`."""
     classes = AGENTS[get_name(name)].classes
     if isinstance(task, AdaptationTask):

@@ -34,7 +34,7 @@ class Batch(NamedTuple):
     skill: Tensor
     """(n, skills), one-hot."""
 
-    def sample(self, size: int) -> "Batch":
+    def sample(self, size: int) -> Batch:
         rows = torch.randperm(len(self.skill), device=self.skill.device)[:size]
         return Batch(*(field[rows] for field in self))
 

@@ -132,7 +132,7 @@ class NetworkPolicy(ActingPolicy):
         *,
         squashed: bool,
         samples: bool,
-    ) -> "NetworkPolicy":
+    ) -> NetworkPolicy:
         arrays = {"input_mean": normalisation[0], "input_std": normalisation[1], "action_limit": action_limit}
         arrays |= named(layers)
         description = {"encoder": encoder.model_dump(), "layers": len(layers), "squashed": squashed, "samples": samples}
@@ -173,7 +173,7 @@ class MappedPolicy(NetworkPolicy):
     kind = "mapped"
 
     @classmethod
-    def around(cls, inner: NetworkPolicy, layers: Sequence[Layer]) -> "MappedPolicy":
+    def around(cls, inner: NetworkPolicy, layers: Sequence[Layer]) -> MappedPolicy:
         domain = inner.domain.model_copy(update={"skill_size": layers[0][0].shape[1]})
         return cls(domain, inner.description | {"map_layers": len(layers)}, inner.arrays | named(layers, "map_"))
 

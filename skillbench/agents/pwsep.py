@@ -21,7 +21,7 @@ class PwsepSettings(WsepSettings):
 class _Curriculum(OneHot):
     """Draws only the skills that have begun. Earlier ones stay in play, or the shared network would forget them."""
 
-    def __init__(self, n: int, agent: "Pwsep") -> None:
+    def __init__(self, n: int, agent: Pwsep) -> None:
         super().__init__(n)
         self._agent = agent
 

@@ -1,7 +1,5 @@
 """The commands on one agent or policy: `list`, `run`, `evaluate` and `play`."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from argparse import Namespace

@@ -1,7 +1,5 @@
 """The three robots: Gymnasium's models, with the constants of Ant-v5, Walker2d-v5 and Humanoid-v5."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

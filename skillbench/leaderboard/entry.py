@@ -62,7 +62,7 @@ class Metadata(BaseModel):
     command: Annotated[str, Field(max_length=2000), AfterValidator(lambda text: text.strip())] = ""
 
     @classmethod
-    def checked(cls, fields: dict, source: object) -> "Metadata":
+    def checked(cls, fields: dict, source: object) -> Metadata:
         if isinstance(fields.get("format"), int) and fields["format"] != FORMAT:
             raise InputError(f"{source} is of format {fields['format']}, and this release reads {FORMAT}")
         try:
@@ -71,7 +71,7 @@ class Metadata(BaseModel):
             raise InputError(f"{source}: {'; '.join(typed.faults(error))}") from None
 
     @classmethod
-    def read(cls, folder: Path) -> "Metadata":
+    def read(cls, folder: Path) -> Metadata:
         return cls.checked(typed.read_toml(folder / ENTRY_FILE), folder / ENTRY_FILE)
 
 

@@ -25,7 +25,7 @@ def finite(name: str, values: ArrayLike, shape: Shape) -> np.ndarray:
     wanted = f"({', '.join(map(str, shape))})"
     try:
         array = np.asarray(values)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers of shape {wanted}, with rows of equal length") from None
     if array.dtype.kind not in "biuf":
         entries = np.array(values, dtype=object)

@@ -27,7 +27,7 @@ class Axis(NamedTuple):
     high: str = ""
 
     @classmethod
-    def of(cls, label: str, low: float, high: float) -> "Axis":
+    def of(cls, label: str, low: float, high: float) -> Axis:
         return cls(label, *(f"{x:,.0f}" if abs(x) >= 100 else f"{x:.2g}" for x in (low, high)))
 
 

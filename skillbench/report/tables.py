@@ -22,7 +22,7 @@ class Cell(NamedTuple):
     link: str | None = None
 
     @classmethod
-    def of(cls, value: float | Estimate | None) -> "Cell":
+    def of(cls, value: float | Estimate | None) -> Cell:
         if value is None:
             return cls("")
         if not isinstance(value, Estimate):

@@ -28,7 +28,7 @@ class LatentPolicy(ActingPolicy):
     @classmethod
     def assemble(
         cls, domain: Domain, encoder: Encoder, networks: Any, action_limit: np.ndarray, samples: bool
-    ) -> "LatentPolicy":
+    ) -> LatentPolicy:
         kept = nn.ModuleDict({"dynamics": networks.model.dynamics, "actor": networks.actor}).state_dict()
         arrays = {name: to_numpy(x.half() if x.ndim == 2 else x) for name, x in kept.items() if ".prior." not in name}
         objective = networks.objective
