@@ -29,4 +29,4 @@ def table(task: str) -> str:
 
 
 if __name__ == "__main__":
-    print(table("TreeMaze"))
+    print(table("TreeMaze"), table("AntXY"), sep="\n\n")
